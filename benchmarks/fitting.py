@@ -16,8 +16,8 @@ from sklearn.model_selection import GridSearchCV
 
 from amiss.maths.densities.base import Recipe
 from amiss.maths.densities.mixture import Mixture
+from amiss.maths.densities.scales import measure
 from amiss.maths.model import Model
-from amiss.maths.scales import measure
 from amiss.maths.training import TrainingOptions, train
 from benchmarks.shapes import SHAPES, clusters, correlated
 from benchmarks.tables import mixture_by_bic

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from amiss.errors import Unusable
-from amiss.maths.scales import Scales
+from amiss.maths.densities.scales import Scales
 
 SCORE_CAP = 1e300
 SMALLEST_BLOCK = 256

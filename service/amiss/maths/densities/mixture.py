@@ -13,8 +13,8 @@ from amiss.maths.checks import numbers
 from amiss.maths.densities import conditional, em
 from amiss.maths.densities.base import RUNGS, Density, Expectation, Fit, Progress, Recipe, blocks, unwatched
 from amiss.maths.densities.components import Components
+from amiss.maths.densities.scales import IDLE_WIDTH, Scales
 from amiss.maths.densities.starts import best_start, merge_closest
-from amiss.maths.scales import IDLE_WIDTH, Scales
 
 
 class Mixture(Density):

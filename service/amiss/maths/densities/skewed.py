@@ -15,7 +15,7 @@ from amiss.maths.checks import numbers
 from amiss.maths.densities.base import SCORE_CAP, Expectation, Fit, Progress, Recipe, blocks, unwatched
 from amiss.maths.densities.components import Components
 from amiss.maths.densities.mixture import Mixture, checked_components, run_em
-from amiss.maths.scales import Scales, measure, sample
+from amiss.maths.densities.scales import Scales, measure, sample
 
 
 class Bend:

@@ -7,7 +7,7 @@ import numpy as np
 from amiss.maths.densities import em
 from amiss.maths.densities.base import Recipe
 from amiss.maths.densities.components import Components
-from amiss.maths.scales import sample
+from amiss.maths.densities.scales import sample
 
 
 def best_start(values: np.ndarray, recipe: Recipe) -> Components:

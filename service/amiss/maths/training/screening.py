@@ -13,11 +13,11 @@ from amiss.maths.densities import em
 from amiss.maths.densities.base import Recipe
 from amiss.maths.densities.components import Components
 from amiss.maths.densities.mixture import Mixture
+from amiss.maths.densities.scales import LARGEST_VALUE, Scales, sample
 from amiss.maths.densities.starts import best_start
-from amiss.maths.folds import fit_and_score, split
-from amiss.maths.modes import in_small_modes
-from amiss.maths.scales import LARGEST_VALUE, Scales, sample
-from amiss.maths.tails import count_apart
+from amiss.maths.model.tails import count_apart
+from amiss.maths.training.folds import fit_and_score, split
+from amiss.maths.training.modes import in_small_modes
 
 FEWEST_RECORDS = 10  # among fewer, some record always seems apart
 MOST_SET_ASIDE = 0.06

@@ -5,7 +5,7 @@ from scipy.special import chdtri
 
 from amiss.maths.densities.base import LOG_2PI
 from amiss.maths.densities.components import Components
-from amiss.maths.scales import sample
+from amiss.maths.densities.scales import sample
 
 FEWEST_MEMBERS = 8
 MOST_GROUPS = 8

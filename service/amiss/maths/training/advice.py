@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from amiss.maths.scales import Scales
+from amiss.maths.densities.scales import Scales
 
 PERIODS = 8
 MOST_NAMED = 10

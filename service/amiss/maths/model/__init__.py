@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from amiss.errors import Unusable
-from amiss.maths.calibration import Calibration
 from amiss.maths.checks import numbers, remarks, section, texts
 from amiss.maths.densities import FAMILIES
 from amiss.maths.densities.base import SCORE_CAP, Density
-from amiss.maths.partial import PartialScorer, patterns
+from amiss.maths.model.calibration import Calibration
+from amiss.maths.model.partial import PartialScorer, patterns
 
 __all__ = ["SCORE_CAP", "Explanation", "Judgement", "Model"]
 

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from amiss.errors import Unusable
-from amiss.maths import advice
-from amiss.maths.calibration import Calibration
 from amiss.maths.densities import FAMILIES
 from amiss.maths.densities.base import Density, Fit, Progress, Recipe, unwatched
-from amiss.maths.folds import held_out_scores
+from amiss.maths.densities.scales import LARGEST_VALUE, measure
 from amiss.maths.model import Model
-from amiss.maths.options import TrainingOptions
-from amiss.maths.partial import PartialScorer
-from amiss.maths.scales import LARGEST_VALUE, measure
-from amiss.maths.screening import find_anomalies
-from amiss.maths.selection import select
+from amiss.maths.model.calibration import Calibration
+from amiss.maths.model.partial import PartialScorer
+from amiss.maths.training import advice
+from amiss.maths.training.folds import held_out_scores
+from amiss.maths.training.options import TrainingOptions
+from amiss.maths.training.screening import find_anomalies
+from amiss.maths.training.selection import select
 
 __all__ = ["TrainingOptions", "train"]
 

@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 
 from amiss.errors import Unusable
-from amiss.maths.calibration import refuse_two_cutoffs
 from amiss.maths.checks import section
 from amiss.maths.densities.base import Recipe
 from amiss.maths.densities.mixture import Mixture
-from amiss.maths.scales import measure
+from amiss.maths.densities.scales import measure
+from amiss.maths.model.calibration import refuse_two_cutoffs
 
 ROBUST_BY_DEFAULT = ("auto", "mixture", "skewed")
 

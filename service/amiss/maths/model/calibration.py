@@ -9,7 +9,7 @@ import numpy as np
 from amiss.errors import Unusable
 from amiss.maths.checks import numbers
 from amiss.maths.densities.base import SCORE_CAP
-from amiss.maths.tails import count_apart, extrapolate
+from amiss.maths.model.tails import count_apart, extrapolate
 
 DEFAULT_RATE = 0.001
 SMALLEST_P = 1e-300

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from amiss.errors import Unusable
-from amiss.maths.calibration import Calibration
 from amiss.maths.checks import numbers
 from amiss.maths.densities.base import RUNGS, SCORE_CAP, Density
+from amiss.maths.model.calibration import Calibration
 
 MOST_PATTERNS = 10_000
 PATTERN_WORK = 10_000_000  # patterns × parameters

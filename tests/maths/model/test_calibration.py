@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from amiss.maths.calibration import Calibration
+from amiss.maths.model.calibration import Calibration
 from benchmarks.shapes import SHAPES
 from tests.support.models import exported, fit, flags, rng
 

@@ -14,7 +14,7 @@ import numpy as np
 from amiss.maths.densities.base import Density, Progress, Recipe
 from amiss.maths.densities.mixture import Mixture
 from amiss.maths.densities.skewed import Bend
-from amiss.maths.folds import FOLDS, fit_and_score, split
+from amiss.maths.training.folds import FOLDS, fit_and_score, split
 
 SEARCHED_RECORDS = 10_000
 ENOUGH_HELD_OUT = 2000
