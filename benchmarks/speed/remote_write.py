@@ -7,7 +7,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from amiss.records.series import key_of
+from amiss.records.prometheus.series import key_of
 from benchmarks.speed import rig
 from benchmarks.speed.streams import START, STREAM, WARM_RECORDS, Measured, in_order, measure, staggered
 from tests.support import remote_write as wire

@@ -1,4 +1,5 @@
 import json
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from numpy.testing import assert_array_equal
 
 from amiss.errors import Refusal, TooLarge, Unreadable, Unsupported, Unusable
 from amiss.records.choice import choose_fields
+from amiss.records.csv import sheet
 from amiss.records.formats import CSV, JSON, NDJSON, read_records
 from amiss.records.labels import read_keys, read_times
 from amiss.settings import Limits
@@ -34,6 +36,8 @@ SAVED_FORMS = {
     "clean": CLEAN,
     "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "old mac": CLEAN.replace("\n", "\r"),
+    "gap and old mac": CLEAN.replace("\n", ",\r"),
+    "labels": "day,weight,host,height\n" + "".join(f"2027-01-02,{weight},a b,{height}\n" for weight, height in ROWS),
     "no last newline": CLEAN.rstrip(),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "decimal commas": GERMAN,
@@ -79,6 +83,7 @@ def test_a_csv_as_people_save_it_reads_as_the_clean_one(form):
         "Davis weights\nweight\n77.5\n58\n1.25",
         "Title\n\nweight\n77.5\n58\n1.25",
         'weight\n"77,5"\n58\n"1,25"',
+        "weight\n77.5\n \n58\n1.25\n",
     ],
 )
 def test_a_lone_column(text):
@@ -297,6 +302,58 @@ def test_any_text_is_read_or_refused(text, media_type, repeats):
         return
     assert values.shape == (table.size, len(fields))
     assert not np.isinf(values).any()
+
+
+CELLS = [
+    "1",
+    "2.5",
+    "1.234",
+    "1,234",
+    "0,5",
+    "",
+    " ",
+    "007",
+    "-",
+    "null",
+    "[1]",
+    "1e999",
+    "web-1",
+    "1.234.567",
+    "Total",
+]
+
+
+@given(st.integers(1, 4), st.sampled_from(";\t"), st.sampled_from(["\n", "\r\n"]), st.data())
+def test_a_csv_reads_the_same_with_and_without_its_shortcuts(width, delimiter, line_end, data):
+    columns = [
+        st.sampled_from(data.draw(st.lists(st.sampled_from(CELLS), min_size=1, max_size=3))) for _ in range(width)
+    ]
+    rows = data.draw(st.lists(st.tuples(*columns), min_size=1, max_size=5))
+    names = list("abcd"[:width])
+    text = f"sep={delimiter}\n" + line_end.join(map(delimiter.join, [names, *rows]))
+    quick = numbers(read(text, CSV), names)
+    with patch.object(sheet, "read_plain_columns", return_value=None):
+        general = numbers(read(text.replace(line_end, "\r"), CSV), names)
+    assert_array_equal(quick[0], general[0])
+    assert quick[1] == general[1]
+
+
+@pytest.mark.parametrize("extra", [1, 256])
+def test_cells_missing_from_one_line_do_not_make_up_for_those_over_in_others(extra):
+    lines = ["a,b", "1" + ",2" * (1 + extra), *["3"] * extra]
+    values, faults = numbers(read("\n".join(lines), CSV))
+    assert list(faults) == [0]
+    assert_array_equal(values[1:], [[3, np.nan]] * extra)
+
+
+def test_a_long_csv_with_labels_and_gaps_is_read_whole():
+    rows = np.random.default_rng(0).normal(size=(20_000, 2))
+    rows[::7, 1] = np.nan
+    lines = (f"h{number},{a},{b}\n".replace("nan", "") for number, (a, b) in enumerate(rows))
+    table = read("host,a,b\n" + "".join(lines), CSV)
+    assert_array_equal(numbers(table, ["a", "b"])[0], rows)
+    assert_array_equal(numbers(table, ["b", "a"])[0], rows[:, ::-1])
+    assert table.cells("host") == [f"h{number}" for number in range(len(rows))]
 
 
 def test_left_to_choose_it_skips_text_row_numbers_and_clocks(davis_csv):

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from amiss.errors import TooLarge, Unreadable
-from amiss.records import remote_write
-from amiss.records.remote_write import read_remote_write
-from amiss.records.series import key_of, labels_of
+from amiss.records.prometheus import remote_write
+from amiss.records.prometheus.remote_write import read_remote_write
+from amiss.records.prometheus.series import key_of, labels_of
 from amiss.settings import Limits
 from tests.support.remote_write import STALE, body, field, sample, series, varint
 

@@ -125,6 +125,13 @@ def test_a_retry_is_learned_once(anywhere, stream):
     assert anywhere.post(f"{stream}/records", **retry)["warming_up"] == 1
 
 
+def test_one_idempotency_key_cannot_name_the_same_columns_in_two_ways(api, stream):
+    api.put(stream, {})
+    request = {"json": [[1, 2]], "headers": {"Idempotency-Key": "first"}}
+    assert api.post(f"{stream}/records?fields=a,b", **request) == api.post(f"{stream}/records?fields=a,b", **request)
+    assert "Idempotency-Key" in api.refusal(422, "POST", f"{stream}/records?fields=b,a", **request)
+
+
 def test_bad_late_and_future_records_harm_neither_batch_nor_key(api, stream):
     warmed_up(api, stream)
     warmed_up(api, f"{stream}.clean")

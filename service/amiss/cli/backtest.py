@@ -151,7 +151,7 @@ def _backtest(
 def _read_model(file: io.BufferedReader, limits: Limits) -> "Model":
     from amiss.maths.model import Model
     from amiss.records.formats import as_utf8
-    from amiss.records.json_reader import read_document
+    from amiss.records.json.reader import read_document
 
     try:
         return Model.from_document(read_document(as_utf8(file.read(limits.body_bytes)), limits))

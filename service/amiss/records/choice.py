@@ -7,8 +7,7 @@ import numpy as np
 
 from amiss.errors import TooLarge, Unusable
 from amiss.records.cells import quote
-from amiss.records.outline import too_many
-from amiss.records.table import LONGEST_NAME, Faults, Table, refuse_faults
+from amiss.records.table import LONGEST_NAME, Faults, Table, refuse_faults, too_many
 from amiss.settings import Limits
 
 _LONG_RUN = 10

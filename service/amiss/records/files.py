@@ -12,10 +12,10 @@ from itertools import chain
 from pathlib import PurePath
 
 from amiss.errors import Refusal, TooLarge, Unreadable, Unusable
-from amiss.records.csv_reader import read_layout, read_rows
+from amiss.records.csv.reader import read_layout, read_rows
 from amiss.records.formats import CSV, JSON, NDJSON
-from amiss.records.json_reader import RECORD_LISTS, read_json, read_ndjson
-from amiss.records.table import Table
+from amiss.records.json.reader import RECORD_LISTS, read_json, read_ndjson
+from amiss.records.table import Table, name_arrays
 from amiss.settings import Limits
 
 PIECE_CHARACTERS = 1 << 19
@@ -39,10 +39,7 @@ def read_tables(
     try:
         with _as_text(file, encoding) as text:
             for table in _tables(text, name, limits, decimal):
-                if table.positional and not table.named and columns:
-                    table.name_columns(columns)
-                elif table.needs_names:
-                    raise Unusable("the CSV has no header; put a row of names on top, or name them with --fields")
+                name_arrays(table, columns, "--fields")
                 if table.size:
                     yield table
                 records += table.size
@@ -81,7 +78,7 @@ def _tables(text: io.TextIOWrapper, name: str, limits: Limits, decimal: str | No
     else:
         layout = read_layout(head)
         blocks = chain([next(blocks)[layout.start :]], blocks)
-        yield from (read_rows(piece, layout, limits, decimal) for piece in _pieces(blocks, _ends_in_a_cell))
+        yield from (read_rows(piece.encode(), layout, limits, decimal) for piece in _pieces(blocks, _ends_in_a_cell))
 
 
 def _kind_of(head: str, suffix: str) -> str:

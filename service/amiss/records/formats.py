@@ -5,11 +5,9 @@ import json
 from collections.abc import Callable
 
 from amiss.errors import Unreadable, Unsupported
-from amiss.records.csv_reader import read_csv
-from amiss.records.json_reader import read_json, read_ndjson
-from amiss.records.outline import too_many
-from amiss.records.table import Table
-from amiss.records.uniform import Options
+from amiss.records.csv.reader import read_csv
+from amiss.records.json.reader import read_json, read_ndjson
+from amiss.records.table import Options, Table, too_many
 from amiss.settings import Limits
 
 JSON, NDJSON, CSV = "application/json", "application/x-ndjson", "text/csv"

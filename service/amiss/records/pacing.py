@@ -8,13 +8,21 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 
+def paced(pieces: Iterable[Item]) -> Iterator[Item]:
+    for number, piece in enumerate(pieces):
+        if number:
+            time.sleep(0)
+        yield piece
+
+
 def in_pieces(items: Iterable[Item], size: int = 5000) -> Iterator[list[Item]]:
     """
     >>> list(in_pieces(range(5), 2))
     [[0, 1], [2, 3], [4]]
     """
     rest = iter(items)
-    while piece := list(islice(rest, size)):
-        yield piece
-        if len(piece) == size:
-            time.sleep(0)
+    return paced(iter(lambda: list(islice(rest, size)), []))
+
+
+def slices(length: int, size: int) -> Iterator[slice]:
+    return paced(slice(start, start + size) for start in range(0, length, size))

@@ -12,6 +12,7 @@ import numpy as np
 from amiss.errors import TooLarge, Unusable
 from amiss.records.cells import NUMBER_TYPES, Column, quote, read_column, why_bad
 from amiss.records.pacing import in_pieces
+from amiss.settings import Limits
 
 
 class Fault(NamedTuple):
@@ -25,6 +26,7 @@ class Fault(NamedTuple):
 
 
 Faults = dict[int, Fault]
+Options = dict[str, Any]
 
 LONGEST_NAME = 512
 _MOST_DOTTED_NAMES = 50_000
@@ -210,6 +212,18 @@ def unnamed_columns(width: int) -> tuple[str, ...]:
 @lru_cache(256)
 def wrong_width(found: int, wanted: int) -> Fault:
     return Fault(None, f"it has {found:,} value{'s' * (found != 1)}, but there should be {wanted:,}")
+
+
+def too_many(what: str, limits: Limits) -> TooLarge:
+    return TooLarge(f"the request has more {what} than {limits.named(what)}; send fewer at a time")
+
+
+def name_arrays(table: Table, names: Sequence[str] | None, option: str) -> None:
+    """`option` is how the caller gives those `names`."""
+    if names and not table.named:
+        table.name_columns(names)
+    elif table.needs_names:
+        raise Unusable(f"the CSV has no header; put a row of names on top, or name its columns with {option}")
 
 
 def refuse_faults(faults: Faults, way_out: str) -> None:

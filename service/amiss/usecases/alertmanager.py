@@ -16,7 +16,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from amiss.errors import Conflict
 from amiss.records.labels import iso_time
-from amiss.records.series import NAME
+from amiss.records.prometheus.series import NAME
 from amiss.store.alerts import AlertStore
 from amiss.store.claims import Claim
 from amiss.store.outbox import Outbox, Progress, Status

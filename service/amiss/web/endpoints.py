@@ -9,8 +9,7 @@ from marshmallow import Schema
 
 from amiss.errors import Unusable
 from amiss.records.cells import quote
-from amiss.records.table import Table
-from amiss.records.uniform import Options
+from amiss.records.table import Options, Table
 from amiss.settings import Limits
 from amiss.store.catalog import Page
 from amiss.usecases.jobs import Task

@@ -11,9 +11,8 @@ from marshmallow import Schema, ValidationError
 from amiss.errors import Unsupported, Unusable
 from amiss.records.cells import quote
 from amiss.records.formats import JSON, as_utf8, read_records
-from amiss.records.json_reader import read_document
-from amiss.records.table import Table
-from amiss.records.uniform import Options
+from amiss.records.json.reader import read_document
+from amiss.records.table import Options, Table, name_arrays
 from amiss.settings import Limits
 from amiss.web.body import media_type_and_parameters, read_body
 from amiss.web.schemas.fields import Names
@@ -32,10 +31,7 @@ def records_and_options(environ: Environ, body: bytes, schema: type[Schema], lim
     table, beside = read_records(body, media_type, limits, parameters.get("charset"), hints)
     options = query_options(environ, schema, limits, beside)
     options.pop("decimal", None)
-    if table.positional and "fields" in options:
-        table.name_columns(options.pop("fields"))
-    elif table.needs_names:
-        raise Unusable("the CSV has no header; put a row of names on top, or name its columns with the option fields")
+    name_arrays(table, options.pop("fields", None) if table.positional else None, "the option fields")
     return table, options
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from flask import Blueprint
 
-from amiss.records.remote_write import MEDIA_TYPE, check_protocol, read_remote_write
+from amiss.records.prometheus.remote_write import MEDIA_TYPE, check_protocol, read_remote_write
 from amiss.usecases.replies import Document
 from amiss.usecases.streams import feeding, keys, managing
 from amiss.usecases.streams.intake import take_in, take_in_series
@@ -51,7 +51,8 @@ def feed_stream(call: Call, name: str) -> bytes:
     table, options = call.records(body)
     receipt = None
     if key := call.environ.get("HTTP_IDEMPOTENCY_KEY"):
-        receipt = feeding.Receipt(key, hashlib.sha256(repr(sorted(options.items())).encode() + body).digest())
+        asked = sorted((options | call.options()).items())  # With those that reading the body has used up.
+        receipt = feeding.Receipt(key, hashlib.sha256(repr(asked).encode() + body).digest())
     intake = partial(take_in, table, fields=options.pop("fields", None), exclude=options.pop("exclude", ()))
     fed = feeding.feed(call.service.streams, name, intake, receipt, **options)
     metrics.count_records("stream", fed.tally)

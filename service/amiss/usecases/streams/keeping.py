@@ -21,7 +21,7 @@ import orjson
 from cachetools import RRCache
 
 from amiss.maths.detector import States, block_widths
-from amiss.records.series import labels_of
+from amiss.records.prometheus.series import labels_of
 from amiss.settings import Limits
 from amiss.store.alerts import alert_id
 from amiss.store.streams import STAMP_BYTES, Change, Snapshot, Stale, StreamStore

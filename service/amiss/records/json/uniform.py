@@ -7,7 +7,7 @@ import re
 import struct
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import starmap
 from operator import attrgetter
 from typing import Annotated, Any
@@ -18,14 +18,14 @@ import orjson
 import simdjson
 
 from amiss.records.cells import Column
-from amiss.records.table import Grid, Table
+from amiss.records.table import Grid, Options, Table
 from amiss.settings import Limits
 
 RECORD_LISTS = ("records", "points", "metrics")
-Options = dict[str, Any]
 
 _KEPT_PARSER_BYTES = 1 << 20
 _kept_parser = simdjson.Parser()
+_NOT_ALL_NUMBERS = (ValueError, TypeError, RuntimeError)
 _FLAT_OBJECT = re.compile(rb"\s*\[?\s*(\{[^{}]{0,65536}\})")
 _STARTS_WITH_OBJECT = re.compile(rb"\s*\{")
 _HAS_LIST_OF_OBJECTS = re.compile(rb"\[\s*\{")
@@ -35,16 +35,19 @@ _envelope = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
 class Matrix(Grid):
-    """Even rows of finite numbers. `as_posted` reads them again the slow way, for a key's exact text."""
+    """Even rows of finite numbers. `read_again` takes the slow way, for a key's exact text."""
 
-    def __init__(self, values: np.ndarray, header: Sequence[str] | None, as_posted: Callable[[], Table]) -> None:
-        super().__init__(len(values), values.shape[1], header)
-        self._values, self._as_posted = values, as_posted
+    def __init__(self, values: np.ndarray, read_again: Callable[[], Table]) -> None:
+        super().__init__(len(values), values.shape[1], None)
+        self._values, self._read_again = values, read_again
+
+    @cached_property
+    def _as_posted(self) -> Table:
+        return self._read_again()
 
     def cells(self, name: str) -> Sequence[Any]:
-        table = self._as_posted()
-        table.name_columns(self.names)
-        return table.cells(name)
+        self._as_posted.name_columns(self.names)
+        return self._as_posted.cells(name)
 
     def _read_column(self, name: str) -> Column:
         position = self.position(name)
@@ -78,10 +81,8 @@ class Structs(Table):
 
 def read_matrix(text: bytes, outline: bytes) -> tuple[np.ndarray, Options] | None:
     """JSON whose records are bare numbers or rows of them, and the options beside them."""
-    # A parser keeps the buffers of the largest text that it has seen.
-    parser = _kept_parser if len(text) < _KEPT_PARSER_BYTES else simdjson.Parser()
-    with suppress(ValueError, TypeError, RuntimeError):
-        records: Any = parser.parse(text)
+    with suppress(*_NOT_ALL_NUMBERS):
+        records = _parse(text)
         options = {}
         if isinstance(records, simdjson.Object):
             names = list(records.keys())
@@ -96,6 +97,17 @@ def read_matrix(text: bytes, outline: bytes) -> tuple[np.ndarray, Options] | Non
             even = b"[" + (row + b",") * (count - 1) + row + b"]"
             if width and not rest and _holds(outline, even):
                 return values.reshape(count, width), options
+    return None
+
+
+def read_numerals(text: bytes) -> np.ndarray | None:
+    """Numbers as JSON writes them, each followed by a comma.
+
+    >>> read_numerals(b"1,2.5,"), read_numerals(b"1,true,"), read_numerals(b"1,[2],")
+    (array([1. , 2.5]), None, None)
+    """
+    with suppress(*_NOT_ALL_NUMBERS):
+        return None if b"[" in text else np.frombuffer(_parse(b"[%b0]" % text).as_buffer(of_type="d"))[:-1]
     return None
 
 
@@ -123,6 +135,11 @@ def read_structs(text: bytes | memoryview, limits: Limits, *, lines: bool = Fals
             if not lines or len(records) == np.count_nonzero(codes[:-1] == ord("\n")) + 1:
                 return Structs(records, first)
     return None
+
+
+def _parse(text: bytes) -> Any:
+    # A parser keeps the buffers of the largest text that it has seen.
+    return (_kept_parser if len(text) < _KEPT_PARSER_BYTES else simdjson.Parser()).parse(text)
 
 
 @lru_cache(64)

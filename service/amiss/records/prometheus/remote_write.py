@@ -15,10 +15,9 @@ from google.protobuf.message import DecodeError
 
 from amiss.errors import TooLarge, Unreadable, Unsupported
 from amiss.records.batch import Batch
-from amiss.records.outline import too_many
 from amiss.records.pacing import in_pieces
-from amiss.records.series import NAME, key_of
-from amiss.records.table import Fault
+from amiss.records.prometheus.series import NAME, key_of
+from amiss.records.table import Fault, too_many
 from amiss.settings import MIB, Limits
 
 MEDIA_TYPE = "application/x-protobuf"

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from amiss.records.spelling import spells_number
+from amiss.records.csv.spelling import spells_number
 
 if TYPE_CHECKING:
     from _csv import Reader

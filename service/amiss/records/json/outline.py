@@ -3,6 +3,7 @@
 import numpy as np
 
 from amiss.errors import TooLarge
+from amiss.records.table import too_many
 from amiss.settings import Limits
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{},"'))
@@ -42,7 +43,3 @@ def check_outline(outline: bytes, limits: Limits, record_depth: int) -> None:
         raise too_many("records", limits)
     if len(outline) - len(steps) // 2 > limits.values + limits.records + room_for_options:
         raise too_many("values", limits)
-
-
-def too_many(what: str, limits: Limits) -> TooLarge:
-    return TooLarge(f"the request has more {what} than {limits.named(what)}; send fewer at a time")

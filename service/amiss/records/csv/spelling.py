@@ -8,6 +8,7 @@ MARKS = {POINT: ".", COMMA: ","}
 BETWEEN_CELLS = "\0"
 
 _SPACERS = " '’\u00a0\u202f\u2009"
+_PADDING = r"[\s\u00a0]*+"
 _GROUPING = {POINT: "," + _SPACERS, COMMA: "." + _SPACERS}
 _NUMBER = {
     decimal: rf"[+\-−]?(?:(?:\d++|[1-9]\d{{0,2}}(?:[{_GROUPING[decimal]}]\d{{3}})++)(?:[{mark}]\d*+)?|[{mark}]\d++)"
@@ -18,8 +19,12 @@ _PATTERNS = {decimal: re.compile(number, re.ASCII) for decimal, number in _NUMBE
 _TO_PLAIN = {decimal: str.maketrans(f"{mark}−", ".-", _GROUPING[decimal]) for decimal, mark in MARKS.items()}
 _EITHER = re.compile("|".join(_NUMBER.values()), re.ASCII)
 _ONLY = {
-    this: re.compile(rf"\0 *+(?!{_NUMBER[other]} *\0){_NUMBER[this]} *(?=\0)", re.ASCII)
+    this: re.compile(rf"\0{_PADDING}(?!{_NUMBER[other]}{_PADDING}\0){_NUMBER[this]}{_PADDING}(?=\0)", re.ASCII)
     for this, other in ((POINT, COMMA), (COMMA, POINT))
+}
+# Without its own mark, only two groups of thousands can show a decimal mark. Looking for those is far quicker.
+_GROUPED_TWICE = {
+    decimal: re.compile(rf"\{grouping[0]}\d\d\d[{grouping}]", re.ASCII) for decimal, grouping in _GROUPING.items()
 }
 
 
@@ -34,9 +39,8 @@ def evident_decimals(cells: str) -> set[str]:
     [{'comma'}, {'point'}, set()]
     """
     framed = f"{BETWEEN_CELLS}{cells}{BETWEEN_CELLS}"
-    return (
-        {decimal for decimal, only in _ONLY.items() if only.search(framed)} if "," in cells or "." in cells else set()
-    )
+    possible = (decimal for decimal, mark in MARKS.items() if mark in cells or _GROUPED_TWICE[decimal].search(cells))
+    return {decimal for decimal in possible if _ONLY[decimal].search(framed)}
 
 
 def plain_spelling(text: str, decimal_given: Mapping[str, str], only: str | None = None) -> str | None:

@@ -1,19 +1,18 @@
-"""JSON and NDJSON bodies."""
+"""Reads a JSON or NDJSON body."""
 
 import json
 import math
 from contextlib import suppress
-from functools import cache
 from itertools import chain
 from typing import Any
 
 import orjson
 
 from amiss.errors import TooLarge, Unreadable, Unusable
-from amiss.records.outline import check_outline, outline_of, too_many
+from amiss.records.json.outline import check_outline, outline_of
+from amiss.records.json.uniform import RECORD_LISTS, Matrix, read_json_structs, read_matrix, read_structs
 from amiss.records.pacing import in_pieces
-from amiss.records.table import Fault, Faults, Table, table_of
-from amiss.records.uniform import RECORD_LISTS, Matrix, Options, read_json_structs, read_matrix, read_structs
+from amiss.records.table import Fault, Faults, Options, Table, table_of, too_many
 from amiss.settings import Limits
 
 _WORTH_A_SHORTCUT_BYTES = 1024
@@ -27,7 +26,7 @@ def read_json(text: bytes, limits: Limits) -> tuple[Table, Options]:
     outline = outline_of(text)
     check_outline(outline, limits, record_depth=3 if outline.startswith(b"{") else 2)
     if large and b"},{" not in outline[:1024] and (matrix := read_matrix(text, outline)):
-        return Matrix(matrix[0], None, cache(lambda: _read_any_json(text, limits)[0])), matrix[1]
+        return Matrix(matrix[0], lambda: _read_any_json(text, limits)[0]), matrix[1]
     return _read_any_json(text, limits)
 
 
