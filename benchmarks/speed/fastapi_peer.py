@@ -57,3 +57,9 @@ async def score_lines(name: str, request: Request) -> Scores:
 @app.post("/{name}/CSV")
 async def score_csv(name: str, request: Request) -> Scores:
     return scored(name, np.loadtxt(io.BytesIO(await request.body()), delimiter=",", skiprows=1, ndmin=2))
+
+
+@app.post("/{name}/labelled CSV")
+async def score_labelled_csv(name: str, request: Request) -> Scores:
+    text, columns = io.BytesIO(await request.body()), range(2, 2 + model(name).n_features_in_)
+    return scored(name, np.loadtxt(text, delimiter=",", skiprows=1, ndmin=2, usecols=columns))

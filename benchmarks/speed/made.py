@@ -25,8 +25,15 @@ def body(rows: np.ndarray, form: str) -> tuple[bytes, str]:
     if form == "rows":
         return as_json({"records": lists}), JSON
     if form == "CSV":
-        return "".join(",".join(map(str, row)) + "\n" for row in [header, *lists]).encode(), "text/csv"
+        return _csv([header, *lists])
+    if form == "labelled CSV":
+        labels = ([f"2027-01-02T10:00:{number % 60:02}Z", f"web-{number % 100}"] for number in range(len(lists)))
+        return _csv([["time", "host", *header], *map(list.__add__, labels, lists)])
     objects = [dict(zip(header, row, strict=True)) for row in lists]
     if form == "objects":
         return as_json({"records": objects}), JSON
     return b"\n".join(map(as_json, objects)), "application/x-ndjson"
+
+
+def _csv(rows: list[list]) -> tuple[bytes, str]:
+    return "".join(",".join(map(str, row)) + "\n" for row in rows).encode(), "text/csv"

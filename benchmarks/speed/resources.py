@@ -73,7 +73,9 @@ def _scoring_beside_a_fit(seconds: int) -> None:
         caller.send("POST", "/v1/models/m/train?components=4", made.mixture_rows(2000, 8).tolist())
 
         def percentiles() -> list[float]:
-            return [rig.wrk(f"{amiss.url}/v1/models/m/score", one, rig.JSON, seconds, each).p99_ms for each in (1, 8)]
+            return [
+                rig.wrk(f"{amiss.url}/v1/models/m/score", one, rig.KEYED_JSON, seconds, each).p99_ms for each in (1, 8)
+            ]
 
         idle = percentiles()
         job = json.loads(caller.send("POST", "/v1/models/long/train", endless, Prefer="respond-async"))

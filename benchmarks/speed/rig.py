@@ -4,11 +4,12 @@ import http.client
 import json
 import os
 import re
+import secrets
 import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +19,9 @@ from tests.support.processes import AMISS, Amiss
 SERVER_CORE, LOAD_CORE = sorted(os.sched_getaffinity(0))[:2]
 ON_SERVER_CORE = ("taskset", "-c", str(SERVER_CORE))
 JSON = "application/json"
+_KEY = secrets.token_hex(16)
+KEYED = {"Authorization": f"Bearer {_KEY}"}
+KEYED_JSON = KEYED | {"Content-Type": JSON}
 
 
 class Load(NamedTuple):
@@ -27,17 +31,18 @@ class Load(NamedTuple):
 
 @contextmanager
 def amiss(**variables: object) -> Iterator[Amiss]:
-    """As shipped, but with one worker. Its Redis and its fits share the core."""
+    """As shipped, with one worker and a key. Its Redis and its fits share the core."""
+    variables["AMISS_API_KEYS"] = _KEY
     with tempfile.TemporaryDirectory() as folder, Amiss(folder, 1, (*ON_SERVER_CORE, AMISS), **variables) as service:
         yield service
 
 
-def wrk(url: str, bodies: Sequence[bytes], media_type: str, seconds: int, connections: int = 8) -> Load:
+def wrk(url: str, bodies: Sequence[bytes], headers: Mapping[str, str], seconds: int, connections: int = 8) -> Load:
     """Posts the bodies in turn, over and over. Any failed request fails the benchmark."""
     with tempfile.TemporaryDirectory() as folder:
         for number, body in enumerate(bodies, 1):
             Path(folder, str(number)).write_bytes(body)
-        script = Path(folder, "post.lua")
+        script, lua_headers = Path(folder, "post.lua"), ", ".join(f'["{name}"] = "{headers[name]}"' for name in headers)
         script.write_text(f"""
             local requests, sent = {{}}, 0
             function init()
@@ -45,7 +50,7 @@ def wrk(url: str, bodies: Sequence[bytes], media_type: str, seconds: int, connec
                 local file = io.open("{folder}/" .. i, "rb")
                 local body = file:read("*a")
                 file:close()
-                requests[i] = wrk.format("POST", nil, {{["Content-Type"] = "{media_type}"}}, body)
+                requests[i] = wrk.format("POST", nil, {{{lua_headers}}}, body)
               end
             end
             function request() sent = sent + 1; return requests[sent % #requests + 1] end
@@ -70,7 +75,7 @@ class Caller:
 
     def send(self, method: str, path: str, body: object = None, media_type: str = JSON, **headers: str) -> bytes:
         body = body if body is None or isinstance(body, bytes) else as_json(body)
-        self._connection.request(method, path, body, {"Content-Type": media_type, **headers})
+        self._connection.request(method, path, body, {"Content-Type": media_type, **KEYED, **headers})
         reply = self._connection.getresponse()
         content = reply.read()
         assert reply.status < 300, content[:500]
@@ -100,14 +105,14 @@ class Table:
         print(f"\n### {title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}", flush=True)
 
     def row(self, *cells: object) -> None:
-        print(f"| {' | '.join(map(_shown, cells))} |", flush=True)
+        print(f"| {' | '.join(map(shown, cells))} |", flush=True)
 
 
 def times(ratio: float) -> str:
     return f"{ratio:.2f}×" if ratio < 10 else f"{ratio:.0f}×"
 
 
-def _shown(cell: object) -> str:
+def shown(cell: object) -> str:
     if isinstance(cell, float):
         return f"{float(f'{cell:.3g}'):,.10g}"
     return "" if cell is None else f"{cell:,}" if isinstance(cell, int) else str(cell)

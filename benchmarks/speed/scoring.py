@@ -5,8 +5,10 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
 import joblib
 import numpy as np
@@ -16,70 +18,100 @@ from sklearn.mixture import GaussianMixture
 from benchmarks.speed import made, rig
 from tests.support.processes import ROOT, Process, clean_environment, free_port
 
-WIDTHS = (1, 8, 38)
+RECORDS, WIDTHS, FORMS = (1, 100, 1000, 100_000), (1, 8, 38), ("rows", "objects", "NDJSON", "CSV")
 TRAINING_ROWS = 10_000
 MLSERVER = ROOT / ".tools/mlserver/bin/mlserver"
 
 
 class Case(NamedTuple):
     records: int
-    width: int = 8
     form: str = "rows"
     model: str = "mixture"
-    explain: bool = False
+    width: int = 8
 
 
-HEADLINE = [Case(1), Case(1000), *(Case(1000, form=form) for form in ("objects", "CSV", "NDJSON"))]
-THE_REST = [
+class Servers(NamedTuple):
+    amiss: str
+    fastapi: str
+    mlserver: str
+
+
+class Target(NamedTuple):
+    url: str
+    body: bytes
+    headers: dict[str, str]
+
+
+HEADLINE = [
+    Case(1),
+    *(Case(1000, form) for form in (*FORMS, "labelled CSV")),
     *(Case(records, model="auto") for records in (1, 1000)),
-    *(Case(1, form=form) for form in ("objects", "CSV", "NDJSON")),
-    *(Case(records, form=form) for records in (100, 100_000) for form in ("rows", "objects", "CSV", "NDJSON")),
-    *(Case(records, width) for width in (1, 38) for records in (1, 100, 1000, 100_000)),
-    *(Case(1000, width, form) for width in (1, 38) for form in ("objects", "CSV", "NDJSON")),
-    *(Case(records, width, model="gamma") for width in WIDTHS for records in (1, 1000)),
-    *(Case(records, model=model, explain=True) for model in ("mixture", "gamma") for records in (1, 1000, 100_000)),
 ]
 
 
 def run(seconds: int, quick: bool) -> None:
-    columns = ("Records", "Fields", "Form", "Model", "Amiss", "Its p99, ms", "FastAPI", "Ratio", "MLServer", "Ratio")
     with tempfile.TemporaryDirectory() as folder, rig.amiss() as amiss:
         _train(Path(folder), rig.Caller(amiss.port))
-        with _peers(Path(folder)) as (fastapi, mlserver):
-            table = rig.Table("Scoring, in requests a second", *columns)
-            for case in HEADLINE + ([] if quick else THE_REST):
-                table.row(*_measure(case, amiss.url, fastapi, mlserver, seconds, 3 if case in HEADLINE else 1))
+        with _peers(Path(folder)) as peers:
+            _headline(Servers(amiss.url, *peers), seconds)
+            if not quick:
+                _every_case(Servers(amiss.url, *peers))
 
 
-def _measure(case: Case, amiss: str, fastapi: str, mlserver: str, seconds: int, rounds: int) -> list[object]:
-    rows = made.mixture_rows(case.records, case.width, seed=1)
-    if case.explain:
+def _headline(servers: Servers, seconds: int) -> None:
+    """The median of five rounds, in each of which the servers take turns."""
+    columns = ("Records × 8", "Form", "Model", "Amiss", "Its p99, ms", "FastAPI", "Ratio", "MLServer", "Ratio")
+    table = rig.Table("Scoring, in requests a second", *columns)
+    for case in HEADLINE:
+        targets = _targets(servers, case, made.mixture_rows(case.records, case.width, seed=1))
+        loads = [[_load(target, seconds, case.records) for target in targets] for _ in range(5)]
+        (ours, p99), *peers = np.median(loads, axis=0).tolist()
+        beside = [cell for theirs, _ in peers for cell in (theirs, rig.times(ours / theirs))] + [None, None]
+        table.row(case.records, case.form, case.model, ours, p99, *beside[:4])
+
+
+def _every_case(servers: Servers) -> None:
+    title = "Scoring in every form: requests a second, the ratio to the faster peer, and that ratio with `explain`"
+    table = rig.Table(title, "Model", "Fields", "Form", *(f"{count:,} record{'s' * (count > 1)}" for count in RECORDS))
+
+    def cell(case: Case) -> str:
+        rows = made.mixture_rows(case.records, case.width, seed=1)
         rows[::100, 0] += 50  # One record in a hundred, and always the first, has something to explain.
+        amiss, *peers = _targets(servers, case, rows)
+        targets = [amiss, amiss._replace(url=f"{amiss.url}?explain=true"), *peers]
+        plain, explained, *theirs = (_load(target, 1, case.records).per_second for target in targets)
+        return f"{rig.shown(plain)}; {rig.times(plain / max(theirs))}; {rig.times(explained / max(theirs))}"
+
+    for model, width, form in product(("mixture", "gamma"), WIDTHS, FORMS):
+        table.row(model, width, form, *(cell(Case(records, form, model, width)) for records in RECORDS))
+
+
+def _targets(servers: Servers, case: Case, rows: np.ndarray) -> list[Target]:
+    """Amiss, then each peer that takes this form."""
     body, media_type = made.body(rows, case.form)
-    name = f"{case.model}-{case.width}"
+    name, headers = f"{case.model}-{case.width}", {"Content-Type": media_type}
     peer_name = name.replace("gamma", "normal")  # scikit-learn has no gamma; one Gaussian is its cheapest density.
     targets = [
-        (f"{amiss}/v1/models/{name}/score{'?explain=true' * case.explain}", body, media_type),
-        (f"{fastapi}/{peer_name}/{case.form}", body, media_type),
+        Target(f"{servers.amiss}/v1/models/{name}/score", body, headers | rig.KEYED),
+        Target(f"{servers.fastapi}/{peer_name}/{quote(case.form)}", body, headers),
     ]
     if case.form == "rows":
-        tensor = {"name": "x", "shape": rows.shape, "datatype": "FP64", "data": rows.ravel().tolist()}
-        targets.append((f"{mlserver}/v2/models/{peer_name}/infer", rig.as_json({"inputs": [tensor]}), rig.JSON))
-    loads = [[_load(*target, seconds, case.records) for target in targets] for _ in range(rounds)]
-    (ours, p99), *peers = np.median(loads, axis=0).tolist()
-    beside = [cell for theirs, _ in peers for cell in (theirs, rig.times(ours / theirs))] + [None, None]
-    return [*case[:3], case.model + ", explained" * case.explain, ours, p99, *beside[:4]]
+        inputs = [{"name": "x", "shape": rows.shape, "datatype": "FP64", "data": rows.ravel().tolist()}]
+        targets.append(
+            Target(f"{servers.mlserver}/v2/models/{peer_name}/infer", rig.as_json({"inputs": inputs}), headers)
+        )
+    return targets
 
 
-def _load(url: str, body: bytes, media_type: str, seconds: int, records: int) -> rig.Load:
+def _load(target: Target, seconds: int, records: int) -> rig.Load:
     def post() -> None:
-        requests.post(url, body, headers={"Content-Type": media_type}).raise_for_status()
+        requests.post(target.url, target.body, headers=target.headers).raise_for_status()
 
     post()
     if records <= 1000:
-        return rig.wrk(url, [body], media_type, seconds)
+        return rig.wrk(target.url, [target.body], target.headers, seconds)
     # Too few of these finish in a few seconds for a count to be exact.
-    return rig.Load(1 / (taken := rig.seconds_of(post, 5)), 1000 * taken)
+    return rig.Load(1 / (taken := rig.seconds_of(post, 3)), 1000 * taken)
 
 
 def _train(folder: Path, amiss: rig.Caller) -> None:

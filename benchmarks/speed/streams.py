@@ -91,7 +91,7 @@ def _one_key(records: int, width: int, form: str, seconds: int) -> Measured:
     bodies = [made.body(rows, form)[0] for rows in np.split(made.mixture_rows(records * 200, width), 200)]
 
     def load() -> tuple[float, float]:
-        loads = [rig.wrk(f"{amiss.url}{STREAM}/records", bodies, rig.JSON, seconds) for _ in range(3)]
+        loads = [rig.wrk(f"{amiss.url}{STREAM}/records", bodies, rig.KEYED_JSON, seconds) for _ in range(3)]
         per_second, p99 = np.median(loads, axis=0).tolist()
         return records * per_second, p99
 

@@ -3,8 +3,9 @@ import pytest
 
 from amiss.settings import Limits, Settings
 from amiss.store.connection import Connection
+from amiss.store.stream_commit import NO_STAMP, Change
 from amiss.store.stream_keys import stream_keys
-from amiss.store.streams import NO_STAMP, Change, StreamStore
+from amiss.store.streams import StreamStore
 from amiss.web.app import create_app
 from tests.support.processes import Redis
 

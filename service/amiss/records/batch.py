@@ -30,3 +30,6 @@ class Batch:
     def keys_at(self, usable: np.ndarray) -> list[str]:
         """The keys of the `usable()` records."""
         return [self.keys[index] for index in usable.tolist()] if self.faults else self.keys
+
+    def values_and_times(self, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        return self.values[indices], None if self.times is None else self.times[indices]

@@ -69,6 +69,10 @@ class _Application(BaseApplication):
             "graceful_timeout": int(self.settings.limits.fit_seconds) + 10,
             "limit_request_line": 8190,
             "sendfile": False,  # It would overtake the head that the worker holds back.
+            # No proxy's header is heeded, so there is no need to parse each peer's address to see if it is a proxy.
+            "secure_scheme_headers": {},
+            "forwarder_headers": "",
+            "forwarded_allow_ips": "*",
             "control_socket_disable": True,
             "logger_class": _JsonLogger,
             "loglevel": "warning",

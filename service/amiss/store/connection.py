@@ -8,6 +8,7 @@ from importlib.resources import files
 from typing import Any
 
 import gevent
+import hiredis
 from redis import Redis, RedisCluster, exceptions
 from redis.backoff import NoBackoff
 from redis.retry import Retry
@@ -120,6 +121,7 @@ class Connection:
             "socket_connect_timeout": TIMEOUT_SECONDS,
             "max_connections": _MOST_CONNECTIONS,
             "protocol": 2,
+            "command_packer": _Packer(),
             # A write that is sent again may apply twice.
             "retry": Retry(NoBackoff(), 0),
         }
@@ -129,6 +131,13 @@ class Connection:
             client = RedisCluster.from_url(self._url, **options)
         self._clients[patient] = client
         return client
+
+
+class _Packer:
+    """The client's own looks at each argument in Python first, which for a batch of many keys takes longest."""
+
+    def pack(self, command: Any, *args: Any) -> list[bytes]:
+        return [hiredis.pack_command((*command.split(), *args))]
 
 
 def script_command(name: str, keys: Sequence[str], args: Sequence[Any] = ()) -> tuple[Any, ...]:

@@ -13,7 +13,7 @@ from amiss.store.outbox import Outbox
 from amiss.store.streams import StreamStore
 from amiss.usecases.jobs import Fits
 from amiss.usecases.shelf import Shelf
-from amiss.usecases.streams.keeping import Keeper
+from amiss.usecases.streams.keeper import Keeper
 from amiss.web import problems
 from amiss.web.auth import Guard
 

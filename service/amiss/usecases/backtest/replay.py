@@ -12,6 +12,7 @@ from amiss.records.batch import Batch
 from amiss.records.cells import quote
 from amiss.records.choice import listed
 from amiss.records.labels import iso_time
+from amiss.records.pacing import slices
 from amiss.records.table import Fault, Table, refuse_faults
 from amiss.settings import Limits
 from amiss.usecases.backtest.traces import Recorder
@@ -59,8 +60,7 @@ class Replay:
         wanted = {*(self._definition.fields or ()), *settings.exclude}
         self._names |= {name: None for name in table.names if name in wanted or len(self._names) < _MOST_NAMES_KEPT}
         indices, rows = self._place(batch)
-        for start in range(0, len(indices), _RECORDS_AT_A_TIME):
-            piece = slice(start, start + _RECORDS_AT_A_TIME)
+        for piece in slices(len(indices), _RECORDS_AT_A_TIME):
             self._judge(batch, indices[piece], rows[piece])
         self._counts["skipped"] += len(batch.faults)
         errors = errors_of(batch.faults)[: _MOST_ERRORS_LISTED - len(self._errors)]
@@ -113,9 +113,8 @@ class Replay:
 
     def _judge(self, batch: Batch, indices: np.ndarray, rows: np.ndarray) -> None:
         fields, positions = self._definition.fields or [], self._read + indices
-        values, times = batch.values[indices], None if batch.times is None else batch.times[indices]
-        of_model = verdicts_of(self._model, fields, values) if self._model else None
-        settings = self._definition.for_detector()
+        values, times = batch.values_and_times(indices)
+        settings, of_model = self._definition.for_detector(), verdicts_of(self._model, fields, values)
         verdicts = detector.advance(self._states, settings, rows, times, values, True, True, of_model)
         timely = ~verdicts.late
         marked = {"records": timely, "late": verdicts.late}
@@ -137,13 +136,12 @@ class Replay:
         if isinstance(event, detector.Closed):
             self._open.pop(row).update(state="closed", reason=event.reason, closed_index=index, closed_time=time)
             return
-        score, p_value = float(verdicts.scores[event.index]), float(verdicts.p_values[event.index])
         self._open[row] = {
             "state": "open",
             "key": self._keys[row],
             "index": index,
             "time": time,
-            **alerts.anomaly(event, self._definition.fields or [], score, p_value),
+            **alerts.anomaly(event, verdicts, self._definition.fields or []),
             **dict.fromkeys(("reason", "closed_index", "closed_time")),
         }
         self._alerts.append(self._open[row])

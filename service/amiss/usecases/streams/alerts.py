@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from amiss.maths.detector import Opened
+from amiss.maths.detector import Opened, Verdicts
 from amiss.records.labels import iso_time
 from amiss.usecases.replies import Document, blame
 
@@ -11,7 +11,8 @@ RECOVERED, FORGOTTEN = "recovered", "forgotten"
 _MOST_FIELDS_BLAMED = 10
 
 
-def anomaly(event: Opened, fields: Sequence[str], score: float, p_value: float) -> Document:
+def anomaly(event: Opened, verdicts: Verdicts, fields: Sequence[str]) -> Document:
+    score, p_value = float(verdicts.scores[event.index]), float(verdicts.p_values[event.index])
     columns = (event.value, event.expected, event.low, event.high, event.share)
     blamed = blame(fields, *(column.tolist() for column in columns))[:_MOST_FIELDS_BLAMED]
     return {"kind": ANOMALY, "score": score, "p_value": p_value, "fields": blamed}

@@ -1,19 +1,20 @@
 """One attempt at a batch: runs the detector over the stored keys, and gathers what is to be written."""
 
-import time
-
 import numpy as np
 
 from amiss.errors import TooLarge
 from amiss.maths import detector
+from amiss.records.pacing import paced, slices
 from amiss.records.table import Fault
 from amiss.settings import MIB
-from amiss.store.streams import Change, Snapshot
+from amiss.store.stream_commit import Change
+from amiss.store.stream_snapshot import Snapshot
 from amiss.usecases.streams import alerts, history
 from amiss.usecases.streams.followed import verdicts_of
 from amiss.usecases.streams.groups import Group, groups_of
+from amiss.usecases.streams.held import HeldKeys
 from amiss.usecases.streams.intake import Intake
-from amiss.usecases.streams.keeping import HeldKeys, Keeper, bytes_of
+from amiss.usecases.streams.keeper import Keeper
 from amiss.usecases.streams.outcome import Outcome
 
 # A large batch is worked in pieces: that bounds its memory, and lets the worker answer others in between.
@@ -25,8 +26,7 @@ class Attempt:
     def __init__(self, keeper: Keeper, snapshot: Snapshot, intake: Intake, *, teach: bool, alert: bool) -> None:
         self._keeper, self._snapshot, self._teach, self._alert = keeper, snapshot, teach, alert
         self._definition, self._batch, self._fields = intake.definition, intake.batch, intake.definition.fields or []
-        followed = self._definition.settings.model
-        self._model = keeper.shelf.get(followed).model if followed else None
+        self._model = keeper.followed_model(intake.definition)
         self._room = keeper.limits.keys - snapshot.counts["keys"]
         self._change, self._outcome = Change(), Outcome(intake)
         self._recalled = keeper.recall(snapshot)
@@ -37,9 +37,7 @@ class Attempt:
         if not self._definition.started:
             return self._change, self._outcome
         limits, key_bytes = self._keeper.limits, sum(detector.block_widths(len(self._fields), self._model is not None))
-        for number, group in enumerate(groups_of(self._batch, max(1, _STATE_BYTES_AT_A_TIME // key_bytes))):
-            if number:
-                time.sleep(0)
+        for group in paced(groups_of(self._batch, max(1, _STATE_BYTES_AT_A_TIME // key_bytes))):
             self._feed_group(group)
             if self._change.state_bytes > limits.state_bytes:
                 raise TooLarge(
@@ -59,10 +57,7 @@ class Attempt:
         self._end_silences(held, indices, rows)
         states, settings = held.states, self._definition.for_detector(group.keys[0] in self._batch.counter_keys)
         cold_changed = np.zeros(len(held.keys), bool)
-        for start in range(0, len(indices), _RECORDS_AT_A_TIME):
-            if start:
-                time.sleep(0)
-            piece = slice(start, start + _RECORDS_AT_A_TIME)
+        for piece in slices(len(indices), _RECORDS_AT_A_TIME):
             cold_changed |= self._feed_piece(held, settings, indices[piece], rows[piece])
         ended = self._end_keys(held, held.known | heard)
         held.keep_states(cold_changed)
@@ -71,14 +66,14 @@ class Attempt:
         if ended.any():
             held.write(ended.nonzero()[0], self._change.quieted)
         held.write((heard & ~ended).nonzero()[0], self._change.fed)
-        if heard.all() and bytes_of([*self._reusable, held]) <= self._keeper.most_held_bytes:
+        if heard.all() and self._keeper.has_room_for([*self._reusable, held]):
             self._reusable.append(held)
 
     def _hold(self, keys: list[str]) -> HeldKeys:
         for held in self._recalled:
             if held.keys == keys:
                 return held.resume(self._snapshot, self._change)
-        return HeldKeys(self._keeper, self._snapshot, self._definition, keys, self._change)
+        return self._keeper.hold(self._snapshot, self._definition, keys, self._change)
 
     def _admit(self, held: HeldKeys, group: Group) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Which keys are heard from, and their records' indices and rows. New keys past the limit are skipped."""
@@ -97,8 +92,8 @@ class Attempt:
     def _feed_piece(
         self, held: HeldKeys, settings: detector.Settings, indices: np.ndarray, rows: np.ndarray
     ) -> np.ndarray:
-        values, times = self._batch.values[indices], None if self._batch.times is None else self._batch.times[indices]
-        of_model = verdicts_of(self._model, self._fields, values) if self._model else None
+        values, times = self._batch.values_and_times(indices)
+        of_model = verdicts_of(self._model, self._fields, values)
         verdicts = detector.advance(held.states, settings, rows, times, values, self._teach, self._alert, of_model)
         self._outcome.add_verdicts(indices, verdicts)
         when, timely = np.full(len(indices), self._snapshot.now) if times is None else times, ~verdicts.late
@@ -107,7 +102,7 @@ class Attempt:
             at, row = int(event.index), int(event.key)
             index, moment = int(indices[at]), float(when[at])
             if isinstance(event, detector.Opened):
-                finding = alerts.anomaly(event, self._fields, float(verdicts.scores[at]), float(verdicts.p_values[at]))
+                finding = alerts.anomaly(event, verdicts, self._fields)
                 self._outcome.add_alerts(index, [held.open_alert(row, finding, moment, index)])
             else:
                 self._outcome.add_alerts(index, held.close_alerts(row, event.reason, moment, alerts.ANOMALY))

@@ -5,12 +5,13 @@ from typing import NamedTuple, Protocol
 
 from amiss.errors import Conflict, Unusable
 from amiss.settings import Limits
-from amiss.store.streams import COUNTS, Change, Snapshot
+from amiss.store.stream_commit import Change
+from amiss.store.stream_snapshot import COUNTS, Snapshot
 from amiss.usecases.replies import Tally
 from amiss.usecases.streams.attempt import Attempt
 from amiss.usecases.streams.definition import Definition
 from amiss.usecases.streams.intake import Intake
-from amiss.usecases.streams.keeping import Keeper
+from amiss.usecases.streams.keeper import Keeper
 from amiss.usecases.streams.troubles import Troubles
 
 

@@ -6,11 +6,13 @@ from amiss.errors import NotFound
 from amiss.records.cells import quote
 from amiss.records.labels import iso_time
 from amiss.store.catalog import Page
-from amiss.store.streams import Change, Snapshot
+from amiss.store.stream_commit import Change
+from amiss.store.stream_snapshot import Snapshot
 from amiss.usecases.replies import Document
 from amiss.usecases.streams import alerts, history
 from amiss.usecases.streams.definition import Definition
-from amiss.usecases.streams.keeping import HeldKeys, Keeper
+from amiss.usecases.streams.held import HeldKeys
+from amiss.usecases.streams.keeper import Keeper
 
 _KEYS_SEARCHED_AT_A_TIME = 5000
 
@@ -26,15 +28,14 @@ def list_keys(keeper: Keeper, name: str, page: Page, contains: str = "") -> Docu
         if cursor is None:
             break
         step = step._replace(cursor=cursor)
-    held = HeldKeys(keeper, snapshot, definition, found[: page.limit], Change())
+    held = keeper.hold(snapshot, definition, found[: page.limit], Change())
     summaries = [_summary(held, row) for row in held.known.nonzero()[0].tolist()]
     return {"keys": summaries, "next": found[page.limit - 1] if len(found) > page.limit else None}
 
 
 def get(keeper: Keeper, name: str, key: str = "") -> Document:
     held, definition = _held(keeper, keeper.store.read(name), key, Change())
-    fields, followed = definition.fields or [], definition.settings.model
-    model = keeper.shelf.get(followed).model if followed else None
+    fields, model = definition.fields or [], keeper.followed_model(definition)
     (earlier,) = keeper.store.values(name, "history", [key])
     newest = held.newest[0]
     # If a batch moved the newest records on between the two reads, they are in the history already.
@@ -53,7 +54,7 @@ def forget(keeper: Keeper, name: str, key: str = "") -> None:
 
 def _held(keeper: Keeper, snapshot: Snapshot, key: str, change: Change) -> tuple[HeldKeys, Definition]:
     definition = Definition.from_document(snapshot.definition())
-    held = HeldKeys(keeper, snapshot, definition, [key], change)
+    held = keeper.hold(snapshot, definition, [key], change)
     if not held.known[0]:
         name = snapshot.name
         raise NotFound(f"stream {name!r} has no key {quote(key)}; GET /v1/streams/{name}/keys lists those it has")

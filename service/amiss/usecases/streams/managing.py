@@ -8,11 +8,12 @@ from amiss.errors import NotFound, Unusable
 from amiss.records.choice import check_wanted
 from amiss.store.alerts import AlertStore
 from amiss.store.catalog import Page
-from amiss.store.streams import Change, Snapshot
+from amiss.store.stream_commit import Change
+from amiss.store.stream_snapshot import Snapshot
 from amiss.usecases.replies import Document
 from amiss.usecases.streams import alerts
 from amiss.usecases.streams.definition import Definition
-from amiss.usecases.streams.keeping import Keeper
+from amiss.usecases.streams.keeper import Keeper
 from amiss.usecases.streams.troubles import Troubles
 
 

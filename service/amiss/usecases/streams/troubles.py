@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import orjson
 
 from amiss.records.choice import listed
-from amiss.store.streams import Snapshot
+from amiss.store.stream_snapshot import Snapshot
 
 _REMEMBERED_SECONDS = 900
 

@@ -6,10 +6,11 @@ from functools import partial
 import numpy as np
 
 from amiss.errors import Busy, Conflict, Unavailable
-from amiss.store.streams import Change, Snapshot
+from amiss.store.stream_commit import Change
+from amiss.store.stream_snapshot import Snapshot
 from amiss.usecases.streams import alerts
 from amiss.usecases.streams.definition import Definition
-from amiss.usecases.streams.keeping import HeldKeys, Keeper
+from amiss.usecases.streams.keeper import Keeper
 from amiss.usecases.streams.managing import unlist
 
 _KEYS_AT_A_TIME = 2000
@@ -44,7 +45,7 @@ def _tend(keeper: Keeper, snapshot: Snapshot) -> tuple[Change | None, bool]:
         return None, False
     expired, silent = _due(keeper, snapshot)
     change = Change()
-    held = HeldKeys(keeper, snapshot, Definition.from_document(snapshot.definition()), expired or silent, change)
+    held = keeper.hold(snapshot, Definition.from_document(snapshot.definition()), expired or silent, change)
     # A key may have been heard from since it was found. Asking again, after its stamp is read, closes that gap.
     still_due = set(_due(keeper, snapshot)[0 if expired else 1])
     rows = np.flatnonzero(held.known & np.array([key in still_due for key in held.keys], bool))

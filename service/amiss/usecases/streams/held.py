@@ -1,79 +1,31 @@
-"""How keys' states lie in Redis, and the part of them that a worker caches.
+"""How keys' states lie in Redis, and their unpacked form.
 
 A key has two values. The hot one is small and is rewritten with each record: a head of fixed size, the detector's
 hot block less its zeros, the key's open alerts as JSON, and its newest records. The cold one changes only at a refit,
 and is compressed, since a young key's is mostly zeros. The head holds its stamp, so a worker fetches it only when its
 own copy is out of date.
-
-A worker also keeps the keys of its last commit, unpacked. They hold for as long as the stream's revision is that
-commit's.
 """
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property
 from itertools import accumulate
-from typing import NamedTuple
 
 import cramjam
 import numpy as np
 import orjson
-from cachetools import RRCache
 
 from amiss.maths.detector import States, block_widths
 from amiss.records.prometheus.series import labels_of
-from amiss.settings import Limits
 from amiss.store.alerts import alert_id
-from amiss.store.streams import STAMP_BYTES, Change, Snapshot, Stale, StreamStore
+from amiss.store.stream_commit import STAMP_BYTES, Change
+from amiss.store.stream_snapshot import Snapshot
 from amiss.usecases.replies import Document
-from amiss.usecases.shelf import Shelf
 from amiss.usecases.streams import alerts, history, squeezing
+from amiss.usecases.streams.cold import ColdValues
 from amiss.usecases.streams.definition import Definition
 
 _RECORDS_KEPT_HOT = 12
-
-
-class _Left(NamedTuple):
-    """Keys as a commit of this worker left them."""
-
-    revision: str
-    groups: list["HeldKeys"]
-
-
-class Keeper:
-    """What the use cases of streams are handed."""
-
-    def __init__(self, store: StreamStore, shelf: Shelf, limits: Limits) -> None:
-        self.store, self.shelf, self.limits = store, shelf, limits
-        self.most_held_bytes = limits.cache_bytes // 4
-        # Keys come round in turn, so evicting the least recent would miss every time once they no longer all fit.
-        self._cold: RRCache[tuple[str, str], bytes] = RRCache(limits.cache_bytes, getsizeof=len)
-        self._left: RRCache[str, _Left] = RRCache(self.most_held_bytes, getsizeof=lambda left: bytes_of(left.groups))
-
-    def remember(self, stream: str, committed: Change, groups: list["HeldKeys"]) -> None:
-        for key, value in committed.cold.items():
-            self._remember_cold(stream, key, value)
-        if groups:
-            self._left[stream] = _Left(committed.revision, groups)
-
-    def recall(self, snapshot: Snapshot) -> list["HeldKeys"]:
-        """The groups of this worker's last commit, if nobody has written since. They are the caller's to change."""
-        left = self._left.pop(snapshot.name, None)
-        return left.groups if left and left.revision == snapshot.revision else []
-
-    def cold_values(self, stream: str, keys: Sequence[str], stamps: Sequence[bytes]) -> list[bytes]:
-        values = [self._cold.get((stream, key), b"") for key in keys]
-        missed = [row for row, stamp in enumerate(stamps) if not values[row].startswith(stamp)]
-        for row, value in zip(missed, self.store.values(stream, "cold", [keys[row] for row in missed]), strict=True):
-            if value is None or not value.startswith(stamps[row]):
-                raise Stale
-            values[row] = value
-            self._remember_cold(stream, keys[row], value)
-        return values
-
-    def _remember_cold(self, stream: str, key: str, value: bytes) -> None:
-        if len(value) <= self._cold.maxsize:
-            self._cold[stream, key] = value
 
 
 @cache
@@ -87,14 +39,22 @@ def _head_type(hot_bytes: int) -> np.dtype:
 class HeldKeys:
     """Some keys of a stream, a row each, as they were read. Changes are gathered in `change`."""
 
-    def __init__(self, keeper: Keeper, snapshot: Snapshot, definition: Definition, keys: Sequence[str], change: Change):
-        self._keeper, self._snapshot, self._change, self.keys = keeper, snapshot, change, keys
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        definition: Definition,
+        keys: Sequence[str],
+        hot_values: Sequence[bytes | None],
+        cold: ColdValues,
+        change: Change,
+    ) -> None:
+        self._snapshot, self.keys, self._cold, self._change = snapshot, keys, cold, change
         self._shape = len(definition.fields or [""]), definition.settings.model is not None
         self._are_series = definition.holds_series
         widths = block_widths(*self._shape)
         head_type = _head_type(widths[0])
         size, blank = head_type.itemsize, bytes(head_type.itemsize)
-        values = [value or blank for value in keeper.store.values(snapshot.name, "hot", keys)]
+        values = [value or blank for value in hot_values]
         self.heads = np.frombuffer(bytearray().join([value[:size] for value in values]), head_type)
         self.memory_bytes = len(keys) * (sum(widths) + 3 * widths[0])
         ends = [size + length for length in squeezing.lengths(self.heads["filled"])]
@@ -123,7 +83,7 @@ class HeldKeys:
         cold = np.zeros((len(self.keys), sum(widths)), np.uint8)
         rows = self.heads["cold_stamp"].nonzero()[0].tolist()
         stamps = _split(self.heads["cold_stamp"][rows], STAMP_BYTES)
-        stored = self._keeper.cold_values(self._snapshot.name, [self.keys[row] for row in rows], stamps)
+        stored = self._cold.get(self._snapshot.name, [self.keys[row] for row in rows], stamps)
         for row, value in zip(rows, stored, strict=True):
             cramjam.lz4.decompress_block_into(memoryview(value)[STAMP_BYTES:], cold[row])
         blocks = (cold[:, end - width : end] for width, end in zip(widths, accumulate(widths), strict=True))
@@ -146,7 +106,8 @@ class HeldKeys:
         self._change.history_bytes = kept
         records = packed[rows.argsort(kind="stable")].tobytes()
         ends = (np.bincount(rows, minlength=len(self.keys)).cumsum() * size).tolist()
-        self.newest = [earlier + records[start:end] for earlier, start, end in zip(self.newest, [0, *ends], ends)]  # noqa: B905
+        added = zip(self.newest, [0, *ends[:-1]], ends, strict=True)
+        self.newest = [earlier + records[start:end] for earlier, start, end in added]
         # Moving them on a few at a time spares Redis rewriting the whole history for each record.
         for row in [row for row, newest in enumerate(self.newest) if len(newest) > _RECORDS_KEPT_HOT * size]:
             key = self.keys[row]
@@ -193,10 +154,6 @@ class HeldKeys:
         keys = [self.keys[row] for row in rows.tolist()]
         self._change.read_stamps.update(zip(keys, _split(self.heads["stamp"][rows], STAMP_BYTES), strict=True))
         return keys
-
-
-def bytes_of(groups: Iterable[HeldKeys]) -> int:
-    return sum(held.memory_bytes for held in groups)
 
 
 def _new_stamp() -> bytes:
