@@ -12,8 +12,8 @@ import pytest
 
 from amiss.settings import Limits, Settings
 from amiss.store.stream_keys import stream_keys
-from amiss.usecases import alertmanager
-from amiss.usecases.alertmanager import Alertmanager, Courier
+from amiss.usecases.alertmanager.client import Alertmanager
+from amiss.usecases.alertmanager.courier import BRIEF_SECONDS, Courier
 from amiss.web.app import create_app
 from tests.support.client import Client
 from tests.support.processes import Amiss, Redis, eventually, free_port, start_cluster
@@ -91,7 +91,7 @@ class Rig:
 
 @pytest.fixture
 def rig(cluster_url, receiver, name, monkeypatch):
-    monkeypatch.setattr(alertmanager, "RETRY_SECONDS", 0)
+    monkeypatch.setattr("amiss.usecases.alertmanager.courier.RETRY_SECONDS", 0)
     return Rig(cluster_url, receiver, name)
 
 
@@ -130,7 +130,7 @@ def test_an_alert_that_opens_and_closes_between_deliveries_fires_briefly(rig):
     rig.feed(STEADY)
     (brief,) = rig.delivered()
     assert brief["firing"]
-    assert ends(brief) <= time.time() + alertmanager.BRIEF_SECONDS + 0.001
+    assert ends(brief) <= time.time() + BRIEF_SECONDS + 0.001
     rig.make_repeat_due()
     assert rig.news() == [(alert["id"], False)]
 

@@ -24,6 +24,8 @@ _OTHER_NAMES = {
     "application/csv": CSV,
     "text/tab-separated-values": CSV,
 }
+# Python has these codecs too, and some of them take quadratic time.
+_NOT_CHARACTER_SETS = ("punycode", "idna", "unicode-escape", "raw-unicode-escape", "utf-7")
 
 
 def read_records(
@@ -43,14 +45,7 @@ def read_records(
 
 def as_utf8(body: bytes, charset: str | None = None) -> bytes:
     try:
-        # Python also has codecs that are no character set, and some of them take quadratic time.
-        if charset and codecs.lookup(charset).name in (
-            "punycode",
-            "idna",
-            "unicode-escape",
-            "raw-unicode-escape",
-            "utf-7",
-        ):
+        if charset and codecs.lookup(charset).name in _NOT_CHARACTER_SETS:
             raise LookupError(f"unknown encoding: {charset}")
         return body.decode(charset or json.detect_encoding(body)).removeprefix("\ufeff").encode()
     except (LookupError, ValueError) as error:

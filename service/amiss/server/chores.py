@@ -9,7 +9,8 @@ from contextlib import suppress
 from prometheus_client import Counter
 
 from amiss.errors import Unavailable
-from amiss.usecases.alertmanager import Alertmanager, Courier
+from amiss.usecases.alertmanager.client import Alertmanager
+from amiss.usecases.alertmanager.courier import Courier
 from amiss.usecases.streams import upkeep
 from amiss.web.service import Service
 

@@ -13,12 +13,14 @@ from werkzeug.http import parse_options_header
 from amiss.errors import TooLarge, Unreadable, Unsupported
 from amiss.settings import Limits
 
+Environ = Mapping[str, Any]
 
-def read_raw_body(environ: Mapping[str, Any], limits: Limits) -> bytes:
+
+def read_raw_body(environ: Environ, limits: Limits) -> bytes:
     # Not Flask's MAX_CONTENT_LENGTH, which cuts a chunked body short and lets the request go on.
     declared = int(environ.get("CONTENT_LENGTH") or 0)
     if declared > limits.body_bytes:
-        raise too_large("body", limits)
+        raise _too_large("body", limits)
     try:
         body = environ["wsgi.input"].read(limits.body_bytes + 1)
     except TimeoutError:
@@ -26,13 +28,13 @@ def read_raw_body(environ: Mapping[str, Any], limits: Limits) -> bytes:
     except (OSError, ParseException):
         raise Unreadable("the body was cut short, or its chunks are malformed; send it again") from None
     if len(body) > limits.body_bytes:
-        raise too_large("body", limits)
+        raise _too_large("body", limits)
     if len(body) < declared:
         raise Unreadable(f"the body ended after {len(body):,} of its {declared:,} bytes; send it again")
     return body
 
 
-def read_body(environ: Mapping[str, Any], limits: Limits) -> bytes:
+def read_body(environ: Environ, limits: Limits) -> bytes:
     encoding = environ.get("HTTP_CONTENT_ENCODING", "").lower()
     if encoding not in ("", "identity", "gzip", "x-gzip"):
         raise Unsupported(f"Content-Encoding {encoding!r} cannot be read; send gzip, or no encoding")
@@ -46,15 +48,20 @@ def read_body(environ: Mapping[str, Any], limits: Limits) -> bytes:
     except (OSError, EOFError, zlib.error) as error:
         raise Unreadable(f"the body is not whole, valid gzip ({error}); check Content-Encoding") from None
     if len(body) > limits.body_bytes:
-        raise too_large("decompressed body", limits)
+        raise _too_large("decompressed body", limits)
     return body
 
 
-def too_large(what: str, limits: Limits) -> TooLarge:
+def _too_large(what: str, limits: Limits) -> TooLarge:
     return TooLarge(f"the {what} has more bytes than {limits.named('body_bytes')}; send fewer records at a time")
 
 
+def content_type_of(environ: Environ) -> tuple[str, Mapping[str, str]]:
+    """The media type, and its parameters."""
+    return _parse_content_type(environ.get("CONTENT_TYPE", ""))
+
+
 @lru_cache(64)
-def media_type_and_parameters(content_type: str) -> tuple[str, Mapping[str, str]]:
+def _parse_content_type(content_type: str) -> tuple[str, Mapping[str, str]]:
     media_type, parameters = parse_options_header(content_type)
     return media_type.lower(), parameters

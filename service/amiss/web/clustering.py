@@ -5,7 +5,7 @@ from flask import Blueprint
 from amiss.usecases import clustering
 from amiss.web import examples
 from amiss.web.auth import Role
-from amiss.web.body import media_type_and_parameters
+from amiss.web.body import content_type_of
 from amiss.web.endpoints import AS_JOB, Call, endpoint
 from amiss.web.reply import Reply
 from amiss.web.schemas import clustering as schemas
@@ -28,7 +28,7 @@ _PICTURES = ("image/png", "image/bmp")
 )
 def cluster_points(call: Call) -> bytes | Reply:
     """Cluster points, or the dark pixels of a picture."""
-    media_type, _ = media_type_and_parameters(call.environ.get("CONTENT_TYPE", ""))
+    media_type, _ = content_type_of(call.environ)
     if media_type in (*_PICTURES, "image/x-ms-bmp"):
         return call.run(clustering.of_picture(call.limits, call.body(), **call.options(schemas.PictureOptions)))
     table, options = call.records()

@@ -16,6 +16,7 @@ from marshmallow import Schema
 from werkzeug.routing import Rule
 
 from amiss.records.formats import CSV, JSON, NDJSON
+from amiss.records.json.uniform import RECORD_LISTS
 from amiss.web import examples, problems
 from amiss.web.auth import Role
 from amiss.web.endpoints import Endpoint, Operation
@@ -35,6 +36,7 @@ _RECORDS = {
     "description": "Objects, arrays or bare numbers. `points` and `metrics` are other names for `records`.",
     "items": {"anyOf": [{"type": "object", "additionalProperties": True}, {"type": "array", "items": _VALUE}, _VALUE]},
 }
+_FOR_ADMINS = "Where the service has keys, a scoring key is not enough."
 _PROBLEMS = {
     400: "The body cannot be read.",
     401: "The service has keys, and none of them was sent.",
@@ -94,11 +96,7 @@ def _operation(spec: APISpec, rule: Rule, summary: str | None, operation: Operat
         "operationId": name,
         "tags": [tag],
         "summary": summary,
-        **(
-            {"description": "Where the service has keys, a scoring key is not enough."}
-            if operation.role is Role.ADMIN
-            else {}
-        ),
+        **({"description": _FOR_ADMINS} if operation.role is Role.ADMIN else {}),
         "security": [{"key": []}, {}] if operation.role else [],
         "parameters": parameters,
         **({"requestBody": {"required": True, "content": bodies}} if bodies else {}),
@@ -126,7 +124,7 @@ def _bodies(spec: APISpec, name: str, operation: Operation) -> Json:
     if operation.document:
         bodies[JSON] = dict(zip(("schema", "example"), operation.document, strict=True))
     if operation.records:
-        properties: Json = dict.fromkeys(("records", "points", "metrics"), "Records")
+        properties: Json = dict.fromkeys(RECORD_LISTS, "Records")
         properties |= {each: dict(option.metadata) for each, option in _options(operation.options)}
         title = name.title().replace("_", "") + "Request"
         spec.components.schema(title, {"type": "object", "properties": properties, "additionalProperties": False})

@@ -14,10 +14,8 @@ from amiss.records.formats import JSON, as_utf8, read_records
 from amiss.records.json.reader import read_document
 from amiss.records.table import Options, Table, name_arrays
 from amiss.settings import Limits
-from amiss.web.body import media_type_and_parameters, read_body
+from amiss.web.body import Environ, content_type_of, read_body
 from amiss.web.schemas.fields import Names
-
-Environ = Mapping[str, Any]
 
 # Callers repeat the same few options, and checking them costs as much as scoring a record.
 _LONGEST_REMEMBERED = 2048
@@ -26,7 +24,7 @@ _LIMITED_OPTIONS = ("components", "clusters")
 
 def records_and_options(environ: Environ, body: bytes, schema: type[Schema], limits: Limits) -> tuple[Table, Options]:
     """For arrays, the option `fields` has been spent on naming the columns."""
-    media_type, parameters = media_type_and_parameters(environ.get("CONTENT_TYPE", ""))
+    media_type, parameters = content_type_of(environ)
     hints = None if media_type == JSON else query_options(environ, schema, limits)
     table, beside = read_records(body, media_type, limits, parameters.get("charset"), hints)
     options = query_options(environ, schema, limits, beside)
@@ -36,7 +34,7 @@ def records_and_options(environ: Environ, body: bytes, schema: type[Schema], lim
 
 
 def json_object(environ: Environ, limits: Limits) -> dict[str, Any]:
-    media_type, parameters = media_type_and_parameters(environ.get("CONTENT_TYPE", ""))
+    media_type, parameters = content_type_of(environ)
     if media_type != JSON:
         raise Unsupported(f"this call takes JSON, not {media_type!r}; set Content-Type to {JSON}")
     document = read_document(as_utf8(read_body(environ, limits), parameters.get("charset")), limits)

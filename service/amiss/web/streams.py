@@ -11,7 +11,7 @@ from amiss.usecases.streams import feeding, keys, managing
 from amiss.usecases.streams.intake import take_in, take_in_series
 from amiss.web import examples, metrics
 from amiss.web.auth import Role
-from amiss.web.body import media_type_and_parameters, read_raw_body
+from amiss.web.body import content_type_of, read_raw_body
 from amiss.web.endpoints import Call, endpoint
 from amiss.web.reply import Reply, json_reply
 from amiss.web.schemas import streams as schemas
@@ -70,7 +70,7 @@ def feed_stream(call: Call, name: str) -> bytes:
 )
 def remote_write(call: Call, name: str) -> None:
     """Feed a stream by Prometheus remote write 1.0. Each series is a key."""
-    media_type, parameters = media_type_and_parameters(call.environ.get("CONTENT_TYPE", ""))
+    media_type, parameters = content_type_of(call.environ)
     check_protocol(media_type, parameters, call.environ.get("HTTP_CONTENT_ENCODING", ""))
     batch = read_remote_write(read_raw_body(call.environ, call.limits), call.limits)
     fed = feeding.feed(call.service.streams, name, partial(take_in_series, batch), **call.options())

@@ -11,7 +11,7 @@ from amiss.usecases.replies import Tally
 from amiss.usecases.streams.attempt import Attempt
 from amiss.usecases.streams.definition import Definition
 from amiss.usecases.streams.intake import Intake
-from amiss.usecases.streams.keeper import Keeper
+from amiss.usecases.streams.keeper import Keeper, definition_of
 from amiss.usecases.streams.troubles import Troubles
 
 
@@ -44,7 +44,7 @@ def feed(
         raise Unusable("history and learn=false contradict each other: such records would neither teach nor alert")
 
     def work(snapshot: Snapshot) -> tuple[Change | None, tuple[Fed, Attempt | None]]:
-        definition = Definition.from_document(snapshot.definition())
+        definition = definition_of(snapshot)
         # With the stream's identity in it, a receipt means nothing to a later stream of the same name.
         identity = definition.identity.encode()
         if receipt and (snapshot.earlier_digest or b"").startswith(identity):

@@ -52,5 +52,9 @@ class Keeper:
         return last.groups if last and last.revision == snapshot.revision else []
 
 
+def definition_of(snapshot: Snapshot) -> Definition:
+    return Definition.from_document(snapshot.definition())
+
+
 def _bytes_of(groups: Iterable[HeldKeys]) -> int:
     return sum(held.memory_bytes for held in groups)

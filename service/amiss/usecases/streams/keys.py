@@ -12,14 +12,14 @@ from amiss.usecases.replies import Document
 from amiss.usecases.streams import alerts, history
 from amiss.usecases.streams.definition import Definition
 from amiss.usecases.streams.held import HeldKeys
-from amiss.usecases.streams.keeper import Keeper
+from amiss.usecases.streams.keeper import Keeper, definition_of
 
 _KEYS_SEARCHED_AT_A_TIME = 5000
 
 
 def list_keys(keeper: Keeper, name: str, page: Page, contains: str = "") -> Document:
     snapshot = keeper.store.read(name)
-    definition = Definition.from_document(snapshot.definition())
+    definition = definition_of(snapshot)
     found: list[str] = []
     step = Page(_KEYS_SEARCHED_AT_A_TIME if contains else page.limit + 1, page.cursor)
     while len(found) <= page.limit:
@@ -53,7 +53,7 @@ def forget(keeper: Keeper, name: str, key: str = "") -> None:
 
 
 def _held(keeper: Keeper, snapshot: Snapshot, key: str, change: Change) -> tuple[HeldKeys, Definition]:
-    definition = Definition.from_document(snapshot.definition())
+    definition = definition_of(snapshot)
     held = keeper.hold(snapshot, definition, [key], change)
     if not held.known[0]:
         name = snapshot.name

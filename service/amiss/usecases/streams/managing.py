@@ -13,7 +13,7 @@ from amiss.store.stream_snapshot import Snapshot
 from amiss.usecases.replies import Document
 from amiss.usecases.streams import alerts
 from amiss.usecases.streams.definition import Definition
-from amiss.usecases.streams.keeper import Keeper
+from amiss.usecases.streams.keeper import Keeper, definition_of
 from amiss.usecases.streams.troubles import Troubles
 
 
@@ -23,7 +23,7 @@ def put(keeper: Keeper, name: str, changes: Mapping[str, Any]) -> tuple[Document
 
     def work(snapshot: Snapshot) -> tuple[Change, bool]:
         is_new = not snapshot.stored_definition
-        definition = Definition() if is_new else Definition.from_document(snapshot.definition())
+        definition = Definition() if is_new else definition_of(snapshot)
         model, model_fields = changes.get("model", definition.settings.model), None
         if model and not definition.started:
             try:
@@ -76,7 +76,7 @@ def list_alerts(
 
 
 def _describe(snapshot: Snapshot) -> Document:
-    definition = Definition.from_document(snapshot.definition())
+    definition = definition_of(snapshot)
     settings = vars(definition.settings) | {"fields": definition.fields}
     health = {"last_error": snapshot.last_error, "warnings": [*definition.warnings(), *Troubles(snapshot).warnings()]}
     return {"name": snapshot.name, **settings, **snapshot.counts, **health}

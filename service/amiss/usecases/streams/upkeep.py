@@ -9,8 +9,7 @@ from amiss.errors import Busy, Conflict, Unavailable
 from amiss.store.stream_commit import Change
 from amiss.store.stream_snapshot import Snapshot
 from amiss.usecases.streams import alerts
-from amiss.usecases.streams.definition import Definition
-from amiss.usecases.streams.keeper import Keeper
+from amiss.usecases.streams.keeper import Keeper, definition_of
 from amiss.usecases.streams.managing import unlist
 
 _KEYS_AT_A_TIME = 2000
@@ -31,7 +30,7 @@ def tend_streams(keeper: Keeper) -> None:
 
 def _due(keeper: Keeper, snapshot: Snapshot) -> tuple[list[str], list[str]]:
     """Some of the keys that have expired, and of those that have newly fallen silent."""
-    settings = Definition.from_document(snapshot.definition()).settings
+    settings = definition_of(snapshot).settings
 
     def unheard(part: str, seconds: float | None) -> list[str]:
         return keeper.store.last_heard(snapshot.name, part, snapshot.now - seconds, _KEYS_AT_A_TIME) if seconds else []
@@ -45,7 +44,7 @@ def _tend(keeper: Keeper, snapshot: Snapshot) -> tuple[Change | None, bool]:
         return None, False
     expired, silent = _due(keeper, snapshot)
     change = Change()
-    held = keeper.hold(snapshot, Definition.from_document(snapshot.definition()), expired or silent, change)
+    held = keeper.hold(snapshot, definition_of(snapshot), expired or silent, change)
     # A key may have been heard from since it was found. Asking again, after its stamp is read, closes that gap.
     still_due = set(_due(keeper, snapshot)[0 if expired else 1])
     rows = np.flatnonzero(held.known & np.array([key in still_due for key in held.keys], bool))

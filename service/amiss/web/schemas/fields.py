@@ -50,12 +50,8 @@ class Number(Option):
         }
         given = {name: bound for name, bound in bounds.items() if bound[1] is not None}
         wants = "a number " + " and ".join(f"{words} {bound:g}" for words, bound in given.values())
-        super().__init__(
-            description,
-            wants.strip(),
-            {"type": "number"} | {name: bound for name, (_, bound) in given.items()},
-            default,
-        )
+        spec = {"type": "number"} | {name: bound for name, (_, bound) in given.items()}
+        super().__init__(description, wants.strip(), spec, default)
 
     def read(self, value: Any) -> float | None:
         with suppress(ValueError):

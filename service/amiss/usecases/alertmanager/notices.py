@@ -1,0 +1,56 @@
+"""An alert in Alertmanager's form."""
+
+import re
+from urllib.parse import quote
+
+from amiss.records.labels import iso_time
+from amiss.records.prometheus.series import NAME
+from amiss.usecases.replies import Document
+from amiss.usecases.streams import alerts
+
+_ALERT_NAMES = {alerts.ANOMALY: "AmissAnomaly", alerts.SILENCE: "AmissSilence"}
+
+
+def notice(stream: str, alert: Document, url: str, firing_until: float | None) -> Document:
+    """Its labels are its identity there, so all that varies is an annotation."""
+    chart = f"{url}/#/streams/{stream}?key={quote(alert['key'], safe='')}"
+    summary = alerts.describe(alert)
+    annotations = {
+        "summary": summary,
+        "description": f"{alert['key'] or 'The one key'} of stream {stream}, since {alert['time']}: {summary}.",
+        "chart": chart,
+        "alert_id": alert["id"],
+    }
+    annotations |= {name: f"{alert[name]:.4g}" for name in ("score", "p_value") if alert[name] is not None}
+    annotations |= {"reason": alert["reason"]} if alert["reason"] else {}
+    # Two commits may read the clock in one order and land in the other, and an end before the start is refused.
+    end = iso_time(firing_until) if firing_until else max(alert["opened_at"], alert["closed_at"], key=_sortable)
+    times = {"startsAt": alert["opened_at"], "endsAt": end}
+    return {"labels": _labels(stream, alert), "annotations": annotations, **times, "generatorURL": chart}
+
+
+def _sortable(time: str) -> str:
+    return time.removesuffix("Z")
+
+
+def _labels(stream: str, alert: Document) -> dict[str, str]:
+    """A series' label whose name is taken gets `exported_` before it, as in Prometheus.
+
+    >>> _labels("s", {"kind": "anomaly", "key": "k", "labels": {"__name__": "up", "key": "a", "k8s.pod": "b"}})
+    {'alertname': 'AmissAnomaly', 'stream': 's', 'key': 'k', 'metric': 'up', 'exported_key': 'a', 'k8s_pod': 'b'}
+    """
+    labels = {"alertname": _ALERT_NAMES[alert["kind"]], "stream": stream, "key": alert["key"]}
+    own = dict(alert.get("labels", {}))
+    if NAME in own:
+        labels["metric"] = own.pop(NAME)
+    # Names that need no change go first, so that they keep them.
+    for name in sorted(own, key=lambda name: name in labels or _valid_name(name) != name):
+        free = _valid_name(name)
+        while free in labels:
+            free = f"exported_{free}"
+        labels[free] = own[name]
+    return labels
+
+
+def _valid_name(name: str) -> str:
+    return re.sub(r"\W|^(?=\d|$)", "_", name, flags=re.ASCII)
