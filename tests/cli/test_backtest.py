@@ -7,6 +7,7 @@ import re
 import struct
 import subprocess
 import sys
+import tempfile
 import termios
 
 import numpy as np
@@ -178,6 +179,7 @@ def test_it_warns_when_the_answer_may_mislead(outcome, tmp_path, records, flags,
         ("hosts.csv --model hosts.csv", "--model needs"),
         ("hosts.csv --report hosts.csv", "overwrite"),
         ("hosts.csv --report absent/out.html", "no folder"),
+        (f"hosts.csv --report {'x' * 300}.html", "cannot write the report to"),
         ("hosts.csv --colour", "--colour"),
     ],
 )
@@ -188,6 +190,13 @@ def test_a_wrong_file_or_flag_gets_one_line(backtest, file, monkeypatch, argumen
     status, output, errors = backtest(*arguments.split(), "--json")
     assert (bool(status), output, errors.count("\n")) == (True, "", 1)
     assert words in errors
+
+
+def test_a_temporary_folder_that_fails_is_not_blamed_on_the_reports_place(backtest, file, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(file.with_name("absent")))
+    status, _, errors = backtest(file, "--report", file.with_name("out.html"))
+    assert status == 1
+    assert "set TMPDIR" in errors
 
 
 @pytest.mark.parametrize("flags", [(), ("--json",)])
@@ -208,12 +217,21 @@ def test_a_terminal_gets_a_progress_bar(file):
     os.close(terminal)
 
 
-def test_it_loads_no_web_framework_and_no_redis(file):
-    command = [sys.executable, "-X", "importtime", "-m", "amiss", "backtest", file, "--report", f"{file}.html"]
+def modules_loaded(*arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "amiss", "backtest", *arguments]
     timings = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    loaded = set(re.findall(r"\| +(\w+)", timings))
-    assert "numpy" in loaded
+    loaded = set(re.findall(r"\| +([\w.]+)", timings))
+    assert "amiss.maths.detector" in loaded
+    return loaded
+
+
+def test_it_loads_no_web_framework_and_no_redis(file):
+    loaded = modules_loaded(file, "--report", f"{file}.html")
     assert not loaded & {"flask", "werkzeug", "marshmallow", "redis", "gevent"}
+
+
+def test_a_plain_run_loads_no_models(file):
+    assert "amiss.maths.model" not in modules_loaded(file)
 
 
 def report_data(path):

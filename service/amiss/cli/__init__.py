@@ -5,8 +5,8 @@ import sys
 
 import click
 
-from amiss.cli import backtest
-from amiss.cli.terminal import printable
+from amiss.cli.backtest import command
+from amiss.cli.text import printable
 from amiss.errors import Refusal
 from amiss.settings import Settings, read_settings
 
@@ -22,12 +22,17 @@ def main() -> None:
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(2)
-    except (Refusal, click.ClickException) as error:
-        message = str(error) if isinstance(error, Refusal) else error.format_message()
-        click.echo(f"amiss: {printable(message)}", err=True)
-        sys.exit(1 if isinstance(error, Refusal) else 2)
+    except Refusal as refusal:
+        _fail(str(refusal), 1)
+    except click.ClickException as error:
+        _fail(error.format_message(), 2)
     except click.Abort:
         sys.exit(130)
+
+
+def _fail(message: str, status: int) -> None:
+    click.echo(f"amiss: {printable(message)}", err=True)
+    sys.exit(status)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -36,28 +41,27 @@ def amiss() -> None:
     """Streaming anomaly scoring over HTTP."""
 
 
-@amiss.command()
+@amiss.command(short_help="Run the service.")
 @_bind_option
 @click.option("--workers", metavar="N", help="Serving processes. [AMISS_WORKERS, or one a core up to 4]")
 def serve(bind: str | None, workers: str | None) -> None:
     """Run the service, with a private Redis unless REDIS_URL names one."""
     from amiss.server import gunicorn_app
 
-    flags = {"AMISS_BIND": bind, "AMISS_WORKERS": workers}
-    settings = read_settings({**os.environ, **{name: value for name, value in flags.items() if value}})
+    settings = read_settings(_environment(AMISS_BIND=bind, AMISS_WORKERS=workers))
     gunicorn_app.serve(settings, lambda: click.echo(_greeting(settings)))
 
 
-@amiss.command()
+@amiss.command(short_help="Run the service on made-up, throw-away data.")
 @_bind_option
 def demo(bind: str | None) -> None:
-    """Run the service on throw-away data, and feed it made telemetry."""
+    """Run the service on throw-away data, and feed it made-up telemetry."""
     from amiss.cli.demonstration import run
 
-    run({**os.environ, **({"AMISS_BIND": bind} if bind else {})})
+    run(_environment(AMISS_BIND=bind))
 
 
-amiss.add_command(backtest.command)
+amiss.add_command(command.backtest)
 
 
 @amiss.command()
@@ -67,6 +71,11 @@ def openapi() -> None:
     from amiss.web.openapi import specification
 
     click.echo(specification(create_app(Settings())), nl=False)
+
+
+def _environment(**flags: str | None) -> dict[str, str]:
+    """A flag that was given takes the place of its variable."""
+    return os.environ | {name: value for name, value in flags.items() if value}
 
 
 def _greeting(settings: Settings) -> str:

@@ -20,9 +20,10 @@ class Recorder:
         self._spill = spill
         self._type: np.dtype = np.dtype([])
         self._sizes = np.zeros(0, int)
+        """How many records each row has."""
 
     def add(self, rows: np.ndarray, places: np.ndarray, verdicts: Verdicts) -> None:
-        """`places` are the records' times or, without times, their indices."""
+        """`rows` stand for the records' keys. `places` are their times or, without times, their indices."""
         packed, timely = history.pack(places, verdicts), ~verdicts.late
         self._type = np.dtype([("row", "<i4"), ("event", "?"), ("record", packed.dtype)])
         entries = np.zeros(len(rows), self._type)
@@ -35,30 +36,12 @@ class Recorder:
 
     def traces(self, wanted: Mapping[int, Sequence[int]], points: int) -> dict[int, Document]:
         """For each row, the `score` and the `fields` in the wanted columns, each in about `points` of its records."""
-        kept: dict[int, dict[int | None, list[np.ndarray]]] = {
-            row: {column: [] for column in (None, *columns)} for row, columns in wanted.items()
-        }
-        seen = dict.fromkeys(wanted, 0)
+        thinners = {row: _Thinner(int(self._sizes[row]), columns, points) for row, columns in wanted.items()}
         for entries in self._read_back():
-            for row, by_column in kept.items():
-                own, size = entries[entries["row"] == row], self._sizes[row]
-                records, ranks = own["record"], seen[row] + np.arange(len(own))
-                seen[row] += len(own)
-                # A stretch gives its lowest record, its highest, and its worst flagged one.
-                stretches = ranks * (points // 2) // size
-                marked = own["event"] | (ranks == 0) | (ranks == size - 1) | (size <= points)
-                marked |= peaks(np.where(records["flag"], records["score"], np.nan), stretches)
-                for column, parts in by_column.items():
-                    values = records["score"] if column is None else records["values"][:, column]
-                    parts.append(records[marked | peaks(values, stretches) | peaks(-values, stretches)])
-        return {
-            row: {
-                "records": int(self._sizes[row]),
-                "score": _series(np.concatenate(by_column.pop(None)), None),
-                "fields": [_series(np.concatenate(parts), column) for column, parts in by_column.items()],
-            }
-            for row, by_column in kept.items()
-        }
+            for row, thinner in thinners.items():
+                own = entries[entries["row"] == row]
+                thinner.take(own["record"], own["event"])
+        return {row: thinner.trace() for row, thinner in thinners.items()}
 
     def _read_back(self) -> Iterator[np.ndarray]:
         self._spill.seek(0)
@@ -66,10 +49,41 @@ class Recorder:
             yield np.frombuffer(chunk, self._type)
 
 
-def peaks(values: np.ndarray, stretches: np.ndarray) -> np.ndarray:
+class _Thinner:
+    """Cuts one key's `size` records into stretches, and keeps each one's lowest, highest and worst flagged record."""
+
+    def __init__(self, size: int, columns: Sequence[int], points: int) -> None:
+        self._size, self._points, self._taken = size, points, 0
+        self._kept_for_score: list[np.ndarray] = []
+        self._kept_by_column: dict[int, list[np.ndarray]] = {column: [] for column in columns}
+
+    def take(self, records: np.ndarray, events: np.ndarray) -> None:
+        """The key's next records. `events` marks those at which an alert opened or closed."""
+        ranks = self._taken + np.arange(len(records))
+        self._taken += len(records)
+        stretches = ranks * (self._points // 2) // self._size
+        always = events | (ranks == 0) | (ranks == self._size - 1) | (self._size <= self._points)
+        always |= _peaks(np.where(records["flag"], records["score"], np.nan), stretches)
+
+        def thinned(values: np.ndarray) -> np.ndarray:
+            return records[always | _peaks(values, stretches) | _peaks(-values, stretches)]
+
+        self._kept_for_score.append(thinned(records["score"]))
+        for column, kept in self._kept_by_column.items():
+            kept.append(thinned(records["values"][:, column]))
+
+    def trace(self) -> Document:
+        return {
+            "records": self._size,
+            "score": _score_series(np.concatenate(self._kept_for_score)),
+            "fields": [_field_series(np.concatenate(kept), column) for column, kept in self._kept_by_column.items()],
+        }
+
+
+def _peaks(values: np.ndarray, stretches: np.ndarray) -> np.ndarray:
     """Marks the first highest value in each run of equal `stretches`.
 
-    >>> peaks(np.array([1, 3, 3, np.nan, 2, np.nan]), np.array([0, 0, 0, 1, 1, 2])).nonzero()[0]
+    >>> _peaks(np.array([1, 3, 3, np.nan, 2, np.nan]), np.array([0, 0, 0, 1, 1, 2])).nonzero()[0]
     array([1, 4])
     """
     starts = np.flatnonzero(np.diff(stretches, prepend=-1))
@@ -80,18 +94,20 @@ def peaks(values: np.ndarray, stretches: np.ndarray) -> np.ndarray:
     return marks
 
 
+def _score_series(records: np.ndarray) -> Document:
+    return _series(records, 4, values=records["score"])
+
+
 @np.errstate(all="ignore")
-def _series(records: np.ndarray, column: int | None) -> Document:
-    series = {"x": records["time"].tolist(), "flags": records["flag"].nonzero()[0].tolist()}
-    if column is None:
-        return series | {"values": _rounded(records["score"], 4)}
+def _field_series(records: np.ndarray, column: int) -> Document:
     values = records["values"][:, column]
     band = {part: values + records[part][:, column] for part in ("low", "high")}
     # Enough digits to place a value within its band, even one that is narrow and far from zero.
     narrowness = np.fmax.reduce(np.abs(values) / (band["high"] - band["low"]), initial=1)
     digits = int(min(np.log10(narrowness) + 5, 17))
-    return series | {part: _rounded(numbers, digits) for part, numbers in {"values": values, **band}.items()}
+    return _series(records, digits, values=values, **band)
 
 
-def _rounded(numbers: np.ndarray, digits: int) -> list[float]:
-    return [float(f"{number:.{digits}g}") for number in numbers.tolist()]
+def _series(records: np.ndarray, digits: int, **lines: np.ndarray) -> Document:
+    rounded = {name: [float(f"{number:.{digits}g}") for number in line.tolist()] for name, line in lines.items()}
+    return {"x": records["time"].tolist(), "flags": records["flag"].nonzero()[0].tolist(), **rounded}

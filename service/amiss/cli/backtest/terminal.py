@@ -1,42 +1,41 @@
 """A backtest's progress and outcome, as a terminal shows them."""
 
 import io
+import json
 import os
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
-from typing import Any
 
 import click
+import orjson
+
+from amiss.cli.text import printable
+from amiss.records.table import Fault
+from amiss.usecases.replies import Document
+from amiss.usecases.streams.alerts import describe
 
 _MOST_ERRORS_SHOWN = 5
 _MOST_NAMES_SHOWN = 12
 _WIDEST_PADDING = 40
 
 
-def printable(text: str) -> str:
-    r"""Users' text with its control characters spelt out, so that it cannot steer the terminal.
-
-    >>> print(printable("wéb\x1b[2J\n"))
-    wéb\x1b[2J\n
-    """
-    return text if text.isprintable() else "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
-
-
 @contextmanager
 def progress(file: io.BufferedReader) -> Iterator[Callable[[int], object]]:
     """Gives a function to call with each count of records done. A pipe has no known end, so it shows that count."""
+    if not sys.stderr.isatty():
+        yield lambda records: None
+        return
     from tqdm import tqdm
 
     size = os.fstat(file.fileno()).st_size if file.seekable() else None
-    with tqdm(total=size, unit="B" if size else " records", unit_scale=True, leave=False, disable=None) as bar:
+    with tqdm(total=size, unit="B" if size else " records", unit_scale=True, leave=False) as bar:
         yield lambda records: bar.update(file.tell() - bar.n if size else records)
 
 
-def show(outcome: dict[str, Any], as_json: bool) -> None:
+def show(outcome: Document, as_json: bool) -> None:
     """The result goes to standard output, and what went wrong along the way to standard error."""
-    from amiss.records.table import Fault
-
     click.echo(_json(outcome) if as_json else "\n".join([*_table(outcome["alerts"]), *_summary(outcome)]))
     errors = outcome["errors"][:_MOST_ERRORS_SHOWN]
     notes = [f"Skipped {Fault(error['field'], error['message']).sentence(error['index'])}" for error in errors]
@@ -46,18 +45,12 @@ def show(outcome: dict[str, Any], as_json: bool) -> None:
         click.echo(printable(note), err=True)
 
 
-def _json(outcome: dict[str, Any]) -> str:
-    import json
-
-    import orjson
-
+def _json(outcome: Document) -> str:
     # orjson turns infinities into null; json escapes all but ASCII, which a terminal could take for commands.
     return json.dumps(orjson.loads(orjson.dumps(outcome)), indent=2)
 
 
-def _table(alerts: Sequence[dict[str, Any]]) -> list[str]:
-    from amiss.usecases.streams.alerts import describe
-
+def _table(alerts: Sequence[Document]) -> list[str]:
     if not alerts:
         return []
     columns = {
@@ -74,7 +67,7 @@ def _table(alerts: Sequence[dict[str, Any]]) -> list[str]:
     return [click.style(header, bold=True), *lines, ""]
 
 
-def _lasted(alert: dict[str, Any]) -> str:
+def _lasted(alert: Document) -> str:
     if alert["state"] == "open":
         return ""
     if alert["time"] is None:
@@ -83,7 +76,7 @@ def _lasted(alert: dict[str, Any]) -> str:
     return str(timedelta(seconds=round(lasted.total_seconds())))
 
 
-def _summary(outcome: dict[str, Any]) -> list[str]:
+def _summary(outcome: Document) -> list[str]:
     keys = f" of {outcome['keys']:,} keys" if outcome["keys"] > 1 else ""
     counts = {name.replace("_", " "): outcome[name] for name in ("flagged", "warming_up", "late", "skipped")}
     parts = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count or name == "flagged")

@@ -14,8 +14,9 @@ _INCIDENTS = [
     ("made-db-1", {"cpu_percent": 1.9, "latency_ms": 1.6}),
     ("made-web-1", {"requests_per_s": 1.8}),
 ]
-_INCIDENT_EVERY, _INCIDENT_LASTS, _FIRST_BEGAN = 75, 35, 8
-_QUIET_UNTIL = -2 * _INCIDENT_EVERY
+_SECONDS_BETWEEN_INCIDENTS, _INCIDENT_SECONDS = 75, 35
+_SECONDS_UNDER_WAY = 8
+_EARLIER_INCIDENTS = 2
 
 
 class Telemetry:
@@ -29,7 +30,8 @@ class Telemetry:
         return [self._record(host, time) for time in range(after + 1, until + 1) for host in HOSTS]
 
     def _record(self, host: str, time: int) -> dict[str, Any]:
-        (traffic, latency), elapsed = HOSTS[host], time - self._start + _FIRST_BEGAN
+        traffic, latency = HOSTS[host]
+        elapsed = time - self._start + _SECONDS_UNDER_WAY
         noise = self._random.normal(1, [0.02, 0.03, 0.04]).tolist()
         load = (1 + 0.15 * math.sin(elapsed / 40 + traffic) + 0.05 * math.sin(elapsed / 13 + latency)) * noise[0]
         values = {
@@ -37,9 +39,9 @@ class Telemetry:
             "cpu_percent": 38 * load * noise[1],
             "requests_per_s": traffic * load,
         }
-        turn, into = divmod(elapsed, _INCIDENT_EVERY)
+        turn, into = divmod(elapsed, _SECONDS_BETWEEN_INCIDENTS)
         victim, factors = _INCIDENTS[turn % len(_INCIDENTS)]
-        if host == victim and into < _INCIDENT_LASTS and elapsed >= _QUIET_UNTIL:
+        if host == victim and into < _INCIDENT_SECONDS and turn >= -_EARLIER_INCIDENTS:
             values = {name: value * factors.get(name, 1) for name, value in values.items()}
         return {"host": host, "time": time} | {name: round(value, 2) for name, value in values.items()}
 

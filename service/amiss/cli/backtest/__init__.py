@@ -1,0 +1,1 @@
+"""`amiss backtest`: a stream's settings as flags, and a file in place of requests."""

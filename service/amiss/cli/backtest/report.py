@@ -1,0 +1,80 @@
+"""`--report`: which of a backtest's alerts, keys and fields go on its page."""
+
+import io
+import os
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from amiss.cli.backtest.page import standalone_page
+from amiss.errors import Unusable
+from amiss.usecases.backtest.traces import Recorder
+from amiss.usecases.replies import Document
+
+_MOST_ALERTS = 500
+_MOST_FIELDS_BLAMED = 3
+_MOST_KEYS = 20
+_MOST_FIELDS = 12
+_MOST_CHARTS = 100
+_MOST_POINTS_A_CHART = 5000
+_MOST_POINTS_IN_ALL = 40_000
+
+
+def check_place(path: Path, records: io.BufferedReader) -> None:
+    """Before the replay, which may be long."""
+    if not os.path.isdir(path.parent):
+        raise Unusable(f"cannot write the report, because there is no folder {path.parent}")
+    if os.path.exists(path) and os.path.samestat(path.stat(), os.fstat(records.fileno())):
+        raise Unusable("the report would overwrite the file of records; give --report another name")
+
+
+@contextmanager
+def recording() -> Iterator[Recorder]:
+    try:
+        with tempfile.TemporaryFile() as spill:
+            yield Recorder(spill)
+    except OSError as error:
+        raise Unusable(
+            f"cannot keep the report's records in a temporary file ({error.strerror}); set TMPDIR to a folder with room"
+        ) from None
+
+
+def write_report(
+    path: Path, name: str, outcome: Document, rows: Mapping[str, int], recorder: Recorder, *, timed: bool
+) -> None:
+    """`rows` gives each key's row in the `recorder`."""
+    alerts = outcome["alerts"]
+    worst = sorted(alerts, key=lambda alert: (alert["p_value"], -alert["score"]))[:_MOST_ALERTS]
+    listed = [alert | {"fields": alert["fields"][:_MOST_FIELDS_BLAMED]} for alert in worst]
+    data = outcome | {
+        "file": name,
+        "timed": timed,
+        "alert_count": len(alerts),
+        "alerts": sorted(listed, key=lambda alert: alert["index"]),
+        "charts": _charts(outcome["fields"], worst, rows, recorder),
+    }
+    try:
+        path.write_text(standalone_page(data), encoding="utf-8")
+    except OSError as error:
+        raise Unusable(f"cannot write the report to {path} ({error.strerror}); choose another place") from None
+
+
+def _charts(fields: list[str], alerts: list[Document], rows: Mapping[str, int], recorder: Recorder) -> list[Document]:
+    """The keys with the most alerts, and for each the fields that took the most blame."""
+    charts_a_key = min(len(fields), _MOST_FIELDS) + 1  # The score has one too.
+    alerted = [key for key, _ in Counter(alert["key"] for alert in alerts).most_common()]
+    keys = list(dict.fromkeys([*alerted, *rows]))[: min(_MOST_KEYS, _MOST_CHARTS // charts_a_key)]
+    shown = {key: _most_blamed(fields, [alert for alert in alerts if alert["key"] == key]) for key in keys}
+    points = min(_MOST_POINTS_IN_ALL // (charts_a_key * len(keys)), _MOST_POINTS_A_CHART)
+    traces = recorder.traces({rows[key]: list(map(fields.index, names)) for key, names in shown.items()}, points)
+    return [{"key": key, "names": names} | traces[rows[key]] for key, names in shown.items()]
+
+
+def _most_blamed(fields: list[str], alerts: list[Document]) -> list[str]:
+    blame: defaultdict[str, float] = defaultdict(float)
+    for alert in alerts:
+        for field in alert["fields"]:
+            blame[field["name"]] += field["share"]
+    return sorted(fields, key=lambda name: -blame[name])[:_MOST_FIELDS]
