@@ -1,6 +1,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from operator import itemgetter
 
 import numpy as np
 import pytest
@@ -109,6 +110,36 @@ def test_concurrent_senders_lose_nothing(anywhere, stream):
     assert anywhere.get(stream)["records"] == 480
     learned = {key["key"]: key["records"] for key in anywhere.all_pages(f"{stream}/keys", "keys", limit=2)}
     assert learned == {"shared": 240} | dict.fromkeys("uvwxyz", 40)
+
+
+def test_requests_that_arrive_together_each_get_the_reply_they_would_have_had_alone(anywhere, stream):
+    hosts = "abcdefgh"
+
+    def send(path, host):
+        scores, told = [], []
+        for step, record in enumerate(telemetry(12, host, seed=ord(host), first=600)):
+            batch = [record] if (step + ord(host)) % 4 else [record | {"ms": "?"}, spike(host, 600 + step), record]
+            request = {"json": batch, "headers": {"Idempotency-Key": f"{host}{step}"}, "learn": host != "h"}
+            reply = anywhere.post(f"{path}/records", **request)
+            assert anywhere.post(f"{path}/records", **request) == reply
+            if host == "a":
+                anywhere.refusal(422, "POST", f"{path}/records", **request | {"json": []})
+            alerts = [(alert["key"], alert["index"], alert["state"]) for alert in reply["alerts"]]
+            scores += reply["scores"]
+            told.append((reply["errors"], reply["late"], alerts))
+        return np.array(scores, float), told
+
+    for path in (stream, f"{stream}.alone"):
+        warmed_up(anywhere, path, hosts)
+    with ThreadPoolExecutor(len(hosts)) as senders:
+        together = list(senders.map(send, [stream] * len(hosts), hosts))
+    for host, (scores, told) in zip(hosts, together, strict=True):
+        scores_alone, told_alone = send(f"{stream}.alone", host)
+        assert scores == pytest.approx(scores_alone, rel=1e-5, nan_ok=True)
+        assert told == told_alone
+        assert any(alerts for *_, alerts in told)
+    counts = itemgetter("records", "skipped", "flagged", "late", "open_alerts")
+    assert counts(anywhere.get(stream)) == counts(anywhere.get(f"{stream}.alone"))
 
 
 def test_a_retry_is_learned_once(anywhere, stream):

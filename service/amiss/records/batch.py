@@ -1,7 +1,8 @@
 """Records as a stream takes them."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate, chain
 
 import numpy as np
 
@@ -33,3 +34,19 @@ class Batch:
 
     def values_and_times(self, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         return self.values[indices], None if self.times is None else self.times[indices]
+
+
+def joined(batches: Sequence[Batch]) -> Batch:
+    """Batches of one stream, one after another."""
+    if len(batches) == 1:
+        return batches[0]
+    starts = accumulate((len(batch.keys) for batch in batches[:-1]), initial=0)
+    times = [batch.times for batch in batches if batch.times is not None]
+    return Batch(
+        list(chain.from_iterable(batch.keys for batch in batches)),
+        np.concatenate(times) if times else None,
+        np.concatenate([batch.values for batch in batches]),
+        {start + at: fault for start, batch in zip(starts, batches, strict=True) for at, fault in batch.faults.items()},
+        set().union(*(batch.counter_keys for batch in batches)),
+        dict(sorted(chain.from_iterable(batch.ended_keys.items() for batch in batches))),  # Each key's latest end.
+    )

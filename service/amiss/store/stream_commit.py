@@ -11,8 +11,8 @@ from amiss.settings import MIB, Limits
 from amiss.store import formats, outbox
 from amiss.store.claims import wait_until
 from amiss.store.connection import Connection, script_command
-from amiss.store.stream_keys import stream_keys
-from amiss.store.stream_snapshot import Snapshot
+from amiss.store.stream_keys import receipt_key, stream_keys
+from amiss.store.stream_snapshot import Receipt, Snapshot
 
 STAMP_BYTES = 8
 NO_STAMP = bytes(STAMP_BYTES)
@@ -47,8 +47,8 @@ class Change:
     counts: dict[str, int] = field(default_factory=dict)
     last_error: str = ""
     troubles: str = ""
-    digest: bytes = b""
-    reply: bytes = b""
+    receipts: dict[str, Receipt] = field(default_factory=dict)
+    """By idempotency key."""
     deletes_stream: bool = False
     """Then only `alerts` are written, and only to the outbox."""
 
@@ -63,7 +63,8 @@ def commit(redis: Connection, limits: Limits, snapshot: Snapshot, change: Change
 
 def _try_commit(redis: Connection, limits: Limits, snapshot: Snapshot, change: Change, turn: str) -> bytes:
     keys = stream_keys(snapshot.name)
-    all_keys, hot = [*keys, *filter(None, [snapshot.receipt])], _pairs(change.fed) + _pairs(change.quieted)
+    all_keys = [*keys, *(receipt_key(snapshot.name, key) for key in change.receipts)]
+    hot = _pairs(change.fed) + _pairs(change.quieted)
     hot_bytes = sum(map(len, hot))
     hot_follows = hot_bytes > _MOST_HOT_BYTES_THROUGH_LUA
     args = _script_arguments(limits, snapshot, change, turn, None if hot_follows else hot)
@@ -85,11 +86,14 @@ def _script_arguments(
 ) -> list[Any]:
     stamps = change.read_stamps
     alerts = ((alert["id"], alert["kind"], alert["state"], formats.pack(alert)) for alert in change.alerts)
+    read_digests = {key: receipt.digest for key, receipt in snapshot.receipts.items()}
+    receipts = ((read_digests.get(key, b""), *receipt) for key, receipt in change.receipts.items())
     lists = {
         "hot": hot or [],
         "cold": _pairs(change.cold),
         "history": _pairs(change.history),
         "alerts": list(chain.from_iterable(alerts)),
+        "receipts": list(chain.from_iterable(receipts)),
     }
     notes = {"revision": change.revision, "last_error": change.last_error, "troubles": change.troubles}
     plan = {
@@ -117,9 +121,6 @@ def _script_arguments(
         snapshot.stored_definition,
         b"" if change.definition is None else formats.pack(change.definition),
         b"".join(map(stamps.__getitem__, chain(change.fed, change.quieted, change.forgotten))),
-        snapshot.earlier_digest or b"",
-        change.digest,
-        change.reply if snapshot.receipt else b"",
         *chain.from_iterable(lists.values()),
     ]
 

@@ -3,6 +3,7 @@
 A telemetry key is only ever a hash field or a set member, never part of a Redis key's name.
 """
 
+import hashlib
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -48,6 +49,10 @@ class StreamKeys(NamedTuple):
 @lru_cache(1024)
 def stream_keys(name: str) -> StreamKeys:
     return StreamKeys(*(stream_key(name, part.replace("_", "-")) for part in StreamKeys._fields))
+
+
+def receipt_key(name: str, idempotency_key: str) -> str:
+    return stream_key(name, f"receipt:{hashlib.sha256(idempotency_key.encode()).hexdigest()[:32]}")
 
 
 def stream_key(name: str, part: str) -> str:

@@ -29,11 +29,11 @@ class StreamStore:
         self._redis, self._limits = redis, limits
         self._queues: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
 
-    def read(self, name: str, idempotency_key: str | None = None) -> Snapshot:
-        return read_snapshot(self._redis, name, idempotency_key)
+    def read(self, name: str, idempotency_keys: Sequence[str] = ()) -> Snapshot:
+        return read_snapshot(self._redis, name, idempotency_keys)
 
     def transact(
-        self, name: str, work: Callable[[Snapshot], tuple[Change | None, Result]], idempotency_key: str | None = None
+        self, name: str, work: Callable[[Snapshot], tuple[Change | None, Result]], idempotency_keys: Sequence[str] = ()
     ) -> Result:
         """Commit the change that `work` makes of a snapshot, and run it again if another writer came between."""
         # Writers in one process take turns, since racing each other would only waste its core.
@@ -42,7 +42,7 @@ class StreamStore:
             for attempt in range(1, _MOST_ATTEMPTS + 1):
                 started = time.monotonic()
                 try:
-                    snapshot = self.read(name, idempotency_key)
+                    snapshot = self.read(name, idempotency_keys)
                     change, result = self._work_out(work, snapshot)
                     if change is not None:
                         commit(self._redis, self._limits, snapshot, change, turn)

@@ -13,6 +13,7 @@ from amiss.store.outbox import Outbox
 from amiss.store.streams import StreamStore
 from amiss.usecases.jobs import Fits
 from amiss.usecases.shelf import Shelf
+from amiss.usecases.streams.feeding import Feeder
 from amiss.usecases.streams.keeper import Keeper
 from amiss.web import problems
 from amiss.web.auth import Guard
@@ -26,6 +27,7 @@ class Service:
     shelf: Shelf
     fits: Fits
     streams: Keeper
+    feeder: Feeder
     alerts: AlertStore
     outbox: Outbox
 
@@ -38,4 +40,6 @@ def create_service(settings: Settings, count_fit: Callable[[str, str], None]) ->
     shelf = Shelf(ModelStore(redis, limits), limits)
     fits = Fits(JobStore(redis), limits, count_fit, problems.problem_of)
     keeper = Keeper(StreamStore(redis, limits), shelf, limits)
-    return Service(settings, Guard(settings), redis, shelf, fits, keeper, AlertStore(redis), Outbox(redis))
+    return Service(
+        settings, Guard(settings), redis, shelf, fits, keeper, Feeder(keeper), AlertStore(redis), Outbox(redis)
+    )

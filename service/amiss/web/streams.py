@@ -7,7 +7,8 @@ from flask import Blueprint
 
 from amiss.records.prometheus.remote_write import MEDIA_TYPE, check_protocol, read_remote_write
 from amiss.usecases.replies import Document
-from amiss.usecases.streams import feeding, keys, managing
+from amiss.usecases.streams import keys, managing
+from amiss.usecases.streams.feeding import Feeding
 from amiss.usecases.streams.intake import take_in, take_in_series
 from amiss.web import examples, metrics
 from amiss.web.auth import Role
@@ -49,12 +50,12 @@ def feed_stream(call: Call, name: str) -> bytes:
     """Judge each record on what came before it, then learn from it."""
     body = call.body()
     table, options = call.records(body)
-    receipt = None
-    if key := call.environ.get("HTTP_IDEMPOTENCY_KEY"):
+    key, digest = call.environ.get("HTTP_IDEMPOTENCY_KEY", ""), b""
+    if key:
         asked = sorted((options | call.options()).items())  # With those that reading the body has used up.
-        receipt = feeding.Receipt(key, hashlib.sha256(repr(asked).encode() + body).digest())
+        digest = hashlib.sha256(repr(asked).encode() + body).digest()
     intake = partial(take_in, table, fields=options.pop("fields", None), exclude=options.pop("exclude", ()))
-    fed = feeding.feed(call.service.streams, name, intake, receipt, **options)
+    fed = call.service.feeder.feed(name, Feeding(intake, table.size, key, digest, **options))
     metrics.count_records("stream", fed.tally)
     return fed.reply()
 
@@ -73,7 +74,7 @@ def remote_write(call: Call, name: str) -> None:
     media_type, parameters = content_type_of(call.environ)
     check_protocol(media_type, parameters, call.environ.get("HTTP_CONTENT_ENCODING", ""))
     batch = read_remote_write(read_raw_body(call.environ, call.limits), call.limits)
-    fed = feeding.feed(call.service.streams, name, partial(take_in_series, batch), **call.options())
+    fed = call.service.feeder.feed(name, Feeding(partial(take_in_series, batch), len(batch.keys), **call.options()))
     metrics.count_records("prometheus", fed.tally)
 
 

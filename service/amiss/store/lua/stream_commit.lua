@@ -1,14 +1,14 @@
 -- Applies one change to a stream, whole, if nothing that it was worked out from has changed since it was read.
 -- Returns 'ok', 'stale' (work it out again) or 'wait' (another writer has the turn).
--- KEYS are the fields of StreamKeys, in their order, and then the receipt if there is one.
+-- KEYS are the fields of StreamKeys, in their order, and then any receipts.
 local meta, hot, cold, history, names, heard, quiet, alerts, all, open, closed, by_key, replies, reply_order, turn =
   unpack(KEYS)
-local aside, outbox, outbox_alerts, receipt = KEYS[16], KEYS[17], KEYS[18], KEYS[20]
+local aside, outbox, outbox_alerts, receipts = KEYS[16], KEYS[17], KEYS[18], {unpack(KEYS, 20)}
 local plan = cjson.decode(ARGV[1])
-local read_definition, new_definition, read_stamps, read_digest, digest, reply = unpack(ARGV, 2, 7)
+local read_definition, new_definition, read_stamps = unpack(ARGV, 2, 4)
 
 -- The rest of ARGV is lists, one after another, whose lengths the plan gives. Empty ones are left out.
-local lists, position = {}, 8
+local lists, position = {}, 5
 for _, list in ipairs(plan.lists) do
   lists[list[1]] = {position, position + list[2] - 1}
   position = position + list[2]
@@ -19,6 +19,12 @@ local function bounds(list) return unpack(lists[list] or {1, 0}) end
 local function each(list, step, visit)
   local first, last = bounds(list)
   for i = first, last, step do visit(unpack(ARGV, i, i + step - 1)) end
+end
+
+-- What was read under a receipt, and the digest and the reply to write there.
+local function receipt_parts(number)
+  local first = bounds('receipts') + 3 * (number - 1)
+  return unpack(ARGV, first, first + 2)
 end
 
 -- Lua unpacks only a few thousand values at once.
@@ -36,7 +42,9 @@ end
 local function is_stale()
   local definition, revision = unpack(redis.call('HMGET', meta, 'definition', 'revision'))
   if (definition or '') ~= read_definition then return true end
-  if receipt and (redis.call('GET', receipt) or '') ~= read_digest then return true end
+  for number, receipt in ipairs(receipts) do
+    if (redis.call('GET', receipt) or '') ~= receipt_parts(number) then return true end
+  end
   if (revision or '') == plan.read_revision then return false end
   -- Someone else wrote. That is no matter if they wrote other keys: a key's value starts with a stamp of its last write.
   if plan.deletes_stream or #plan.new > 0 and redis.call('HLEN', hot) + #plan.new > plan.most_keys then return true end
@@ -129,7 +137,7 @@ local function write_outbox()
   redis.call('EXPIRE', outbox_alerts, plan.outbox_seconds)
 end
 
-local function write_receipt()
+local function write_receipt(receipt, _, digest, reply)
   redis.call('SET', receipt, digest, 'EX', plan.receipt_seconds)
   if redis.call('EXISTS', reply_order) == 0 then redis.call('HSET', meta, 'reply_bytes', 0) end
   local replaced = redis.call('HSTRLEN', replies, receipt)
@@ -159,7 +167,7 @@ else
   write_meta()
   write_keys()
   if lists.alerts then write_alerts() end
-  if receipt then write_receipt() end
+  for number, receipt in ipairs(receipts) do write_receipt(receipt, receipt_parts(number)) end
 end
 if lists.alerts then write_outbox() end
 if holder then redis.call('DEL', turn) end

@@ -1,10 +1,10 @@
--- A stream's definition and counts, Redis's clock, and what an earlier request with this receipt left.
+-- A stream's definition and counts, Redis's clock, and what earlier requests left under these receipts.
 local meta, hot, open, replies = unpack(KEYS)
-local receipt = KEYS[5]
 local stream =
   redis.call('HMGET', meta, 'definition', 'revision', 'records', 'flagged', 'late', 'skipped', 'last_error', 'troubles')
-local digest = receipt and redis.call('GET', receipt)
-return {
-  stream, redis.call('TIME'), redis.call('HLEN', hot), redis.call('ZCARD', open),
-  digest or false, digest and redis.call('HGET', replies, receipt) or false,
-}
+local found = {stream, redis.call('TIME'), redis.call('HLEN', hot), redis.call('ZCARD', open)}
+for _, receipt in ipairs({unpack(KEYS, 5)}) do
+  local digest = redis.call('GET', receipt)
+  found[#found + 1] = digest and {digest, redis.call('HGET', replies, receipt) or ''} or {}
+end
+return found

@@ -4,16 +4,17 @@ import numpy as np
 
 from amiss.errors import TooLarge
 from amiss.maths import detector
+from amiss.records.batch import Batch
 from amiss.records.pacing import paced, slices
 from amiss.records.table import Fault
 from amiss.settings import MIB
 from amiss.store.stream_commit import Change
 from amiss.store.stream_snapshot import Snapshot
 from amiss.usecases.streams import alerts, history
+from amiss.usecases.streams.definition import Definition
 from amiss.usecases.streams.followed import verdicts_of
 from amiss.usecases.streams.groups import Group, groups_of
 from amiss.usecases.streams.held import HeldKeys
-from amiss.usecases.streams.intake import Intake
 from amiss.usecases.streams.keeper import Keeper
 from amiss.usecases.streams.outcome import Outcome
 
@@ -23,12 +24,14 @@ _RECORDS_AT_A_TIME = 4096
 
 
 class Attempt:
-    def __init__(self, keeper: Keeper, snapshot: Snapshot, intake: Intake, *, teach: bool, alert: bool) -> None:
+    def __init__(
+        self, keeper: Keeper, snapshot: Snapshot, definition: Definition, batch: Batch, *, teach: bool, alert: bool
+    ) -> None:
         self._keeper, self._snapshot, self._teach, self._alert = keeper, snapshot, teach, alert
-        self._definition, self._batch, self._fields = intake.definition, intake.batch, intake.definition.fields or []
-        self._model = keeper.followed_model(intake.definition)
+        self._definition, self._batch, self._fields = definition, batch, definition.fields or []
+        self._model = keeper.followed_model(definition)
         self._room = keeper.limits.keys - snapshot.counts["keys"]
-        self._change, self._outcome = Change(), Outcome(intake)
+        self._change, self._outcome = Change(), Outcome.blank(len(batch.keys), batch.faults)
         self._recalled = keeper.recall(snapshot)
         self._reusable: list[HeldKeys] = []
         """Groups that, once the change is committed, are just as Redis has them."""

@@ -77,7 +77,8 @@ def _without_labels(size: int, definition: Definition) -> Intake:
     if definition.fields is None:
         raise Unusable(f"the records have no names; {way_out}")
     faults = dict.fromkeys(range(size), Fault(None, f"the record has no names; {way_out}"))
-    return Intake(definition, Batch([""] * size, None, np.empty((size, 0)), faults))
+    times = np.zeros(size) if definition.timed else None
+    return Intake(definition, Batch([""] * size, times, np.zeros((size, len(definition.fields))), faults))
 
 
 def take_in_series(batch: Batch, definition: Definition, limits: Limits, now: float) -> Intake:

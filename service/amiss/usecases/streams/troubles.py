@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import orjson
 
 from amiss.records.choice import listed
+from amiss.records.table import Faults
+from amiss.store.stream_commit import Change
 from amiss.store.stream_snapshot import Snapshot
 
 _REMEMBERED_SECONDS = 900
@@ -16,23 +18,25 @@ class Troubles:
         stored = orjson.loads(snapshot.troubles or b"{}").items()
         self._recent = {kind: (at, warning) for kind, (at, warning) in stored if at > self._now - _REMEMBERED_SECONDS}
 
-    def note_missed(self, fields: Sequence[str]) -> None:
-        self._note(
-            "missed",
-            f"the numeric fields {listed(fields, 5)} are ignored, because the first batch, which settled the stream's "
-            "fields, lacked them; send them to a stream of their own, or make this one again with the setting fields",
-        )
+    def note(self, missed_fields: Sequence[str], faults: Faults, size: int, change: Change) -> list[str]:
+        """Adds one batch's troubles to the change, and gives the warnings that they call for."""
+        found: dict[str, str | None] = {}
+        if missed_fields:
+            found["missed"] = (
+                f"the numeric fields {listed(missed_fields, 5)} are ignored, because the first batch, which settled "
+                "the stream's fields, lacked them; send them to a stream of their own, or make this one again with "
+                "the setting fields"
+            )
+        if faults:
+            index, fault = next(reversed(faults.items()))
+            change.last_error = fault.sentence(index)
+            warning = f"records keep being skipped: {len(faults):,} of {size:,} in the latest such batch"
+            # One batch with errors is no trouble yet.
+            found["skipped"] = f"{warning}, as at {change.last_error}" if "skipped" in self._recent else None
+        if found:
+            self._recent |= {kind: (self._now, warning) for kind, warning in found.items()}
+            change.troubles = orjson.dumps(self._recent).decode()
+        return list(filter(None, found.values()))
 
-    def note_skipped(self, skipped: int, size: int, cause: str) -> None:
-        """One batch with errors is no trouble yet."""
-        warning = f"records keep being skipped: {skipped:,} of {size:,} in the latest such batch, as at {cause}"
-        self._note("skipped", warning if "skipped" in self._recent else None)
-
-    def warnings(self, since: float = 0) -> list[str]:
-        return [warning for at, warning in self._recent.values() if warning and at >= since]
-
-    def to_json(self) -> str:
-        return orjson.dumps(self._recent).decode()
-
-    def _note(self, kind: str, warning: str | None) -> None:
-        self._recent[kind] = (self._now, warning)
+    def warnings(self) -> list[str]:
+        return [warning for _, warning in self._recent.values() if warning]
