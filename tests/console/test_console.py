@@ -136,6 +136,19 @@ def test_each_family_is_drawn_without_its_records(page, card, painted, api, name
     expect(page.get_by_role("img", name="weight against height")).to_be_visible()
 
 
+def test_a_file_that_the_model_cannot_score_leaves_its_density_drawn(page, card, painted, api, name, model):
+    api.post(f"{model}/train", data=DAVIS.read_bytes(), type="text/csv", fields="weight", family="normal")
+    page.goto(f"{api.url}/#/models/{name}")
+    page.set_input_files("input[type=file]", DAVIS)
+    expect(card("Scores")).to_contain_text("of 200 records in davis.csv")
+    text = "other\n1\n2\n"
+    drop(page, "other.csv", text)
+    words = api.refusal(422, "POST", f"{model}/score", data=text, type="text/csv")
+    expect(page.get_by_role("alert")).to_have_text(words)
+    expect(card("Scores")).to_be_hidden()
+    painted(card("Distribution"), "accent")
+
+
 def test_a_refused_training_shows_the_services_words(page, api, model):
     text = "x\n1\n2\n-3\n4\n"
     page.goto(f"{api.url}/#/models")
@@ -207,7 +220,14 @@ def test_the_report_stands_alone(page, card, painted, tmp_path):
     expect(card("calm")).to_be_visible()
     card("What would have paged you").get_by_role("button", name="2023-11-14 22:20:00").click()  # In UTC.
     painted(card(MARKUP).get_by_role("img", name="Chart of cpu"), "flag")
-    page.get_by_role("button", name="Show all").click()
+    show_all = page.get_by_role("button", name="Show all")
+    show_all.click()
+    expect(show_all).to_be_hidden()
+    chart = page.get_by_role("img", name="Chart of cpu")
+    chart.drag_to(chart, source_position={"x": 200, "y": 50}, target_position={"x": 400, "y": 50}, steps=5)
+    expect(show_all).to_be_visible()
+    chart.dblclick()
+    expect(show_all).to_be_hidden()
     assert page.locator("img").count() == 0
     assert fits_a_phone(page)
 

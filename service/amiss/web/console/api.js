@@ -1,8 +1,10 @@
 // Calls to the service's public interface. Paths are relative, so the console also works behind a path prefix.
 
 import { askForKey, storedKey } from "./key-dialog.js";
+import { pause } from "./tasks.js";
 
 const JOB_POLL_MS = 150;
+const PAGE_SIZE = 2000;
 
 /** The reply's JSON. A refusal is thrown with the service's own words. `body` is a `Blob`, or a value for JSON. */
 export async function call(method, path, { query = {}, body, headers, ...more } = {}) {
@@ -17,9 +19,11 @@ export async function call(method, path, { query = {}, body, headers, ...more } 
     });
     if (reply.ok) return reply.status === 204 ? null : reply.json();
     const { detail } = await reply.json().catch(() => ({}));
-    if (reply.status !== 401 || (key === storedKey() && !(await askForKey(key ? detail : "")))) {
-      throw new Error(detail ?? `The service answered ${reply.status} ${reply.statusText}.`);
+    if (reply.status === 401) {
+      const changedMeanwhile = key !== storedKey();
+      if (changedMeanwhile || (await askForKey(key ? detail : ""))) continue;
     }
+    throw new Error(detail ?? `The service answered ${reply.status} ${reply.statusText}.`);
   }
 }
 
@@ -27,9 +31,9 @@ export const get = (path, query, signal) => call("GET", path, { query, signal })
 
 /** Every page of a list, as one reply. */
 export async function getAll(path, listed, signal) {
-  const all = await get(path, { limit: 2000 }, signal);
+  const all = await get(path, { limit: PAGE_SIZE }, signal);
   while (all.next != null) {
-    const page = await get(path, { limit: 2000, cursor: all.next }, signal);
+    const page = await get(path, { limit: PAGE_SIZE, cursor: all.next }, signal);
     all[listed].push(...page[listed]);
     all.next = page.next;
   }
@@ -50,14 +54,13 @@ export async function runJob(path, options, progress) {
     if (job.error) throw new Error(job.error.detail);
     return job.result;
   } finally {
-    if (!options.signal?.aborted) progress.hidden = true;
+    if (!options.signal.aborted) progress.hidden = true;
   }
 }
 
-export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
-
-/** The path of a named stream or model, which is also its page's after `#/` in place of `v1/`. */
+/** Where the API has a stream or a model. `kind` is `streams` or `models`. */
 export const pathOf = (kind, name) => `v1/${kind}/${encodeURIComponent(name)}`;
 
+/** Where the console shows it. */
 export const pageOf = (kind, name, query) =>
   `#/${kind}/${encodeURIComponent(name)}${query ? `?${new URLSearchParams(query)}` : ""}`;

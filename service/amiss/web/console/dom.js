@@ -24,7 +24,8 @@ export function fill(parent, ...children) {
 /** As `fill`, for what is redrawn every second: unchanged elements stay, and so does the keyboard's focus. */
 export function refill(parent, ...children) {
   const focused = parent.contains(document.activeElement) && document.activeElement.dataset.id;
-  const [earlier, fresh] = [[...parent.children], flatten(children)];
+  const earlier = [...parent.children];
+  const fresh = flatten(children);
   fresh.forEach((child, index) => {
     if (!earlier[index]) parent.append(child);
     else if (!earlier[index].isEqualNode(child)) earlier[index].replaceWith(child);
@@ -37,6 +38,14 @@ export function card(title, ...children) {
   return h("section.card", h("header", typeof title === "string" ? h("h2", title) : title), children);
 }
 
+/** The heading of one stream or model, with a link back to them all. */
+export const breadcrumb = (title, href, name) => h("h1", h("a", { href }, title), " / ", name);
+
+export const warningNotices = (warnings) => warnings.map((warning) => h("p.notice", warning));
+
+/** What a list says in place of items. */
+export const emptyItem = (text) => h("li.muted.none", text);
+
 /** Pairs of a label and a value. */
 export function facts(pairs) {
   return pairs.filter(Boolean).map(([label, value]) => h("div", h("dt", label), h("dd", value)));
@@ -46,29 +55,12 @@ export function facts(pairs) {
 export function table(titles, rows) {
   const cell = (tag) => (content, column) => h(tag, { class: titles[column].startsWith("#") && "number" }, content);
   const head = h("tr", titles.map((title) => title.replace(/^#/, "")).map(cell("th")));
-  return h(
-    "div.scrolls",
-    h(
-      "table",
-      h("thead", head),
-      h(
-        "tbody",
-        rows.map((row) => h("tr", row.map(cell("td")))),
-      ),
-    ),
-  );
+  const body = rows.map((row) => h("tr", row.map(cell("td"))));
+  return h("div.scrolls", h("table", h("thead", head), h("tbody", body)));
 }
 
 /** Pairs of a swatch's class and what it stands for. */
 export function legend(pairs) {
-  return h(
-    "ul.legend",
-    pairs.map((pair) => pair && h("li", h(`i.${pair[0]}`), pair[1])),
-  );
-}
-
-/** A choice among names, whose value is the chosen one's position. */
-export function choice(label, names, chosen, onchange) {
-  const options = names.map((name, index) => h("option", { value: index, selected: index === chosen }, name));
-  return h("label.inline", label, h("select", { onchange: (event) => onchange(Number(event.target.value)) }, options));
+  const entries = pairs.filter(Boolean).map(([swatch, meaning]) => h("li", h(`i.${swatch}`), meaning));
+  return h("ul.legend", entries);
 }

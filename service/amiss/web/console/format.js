@@ -1,5 +1,7 @@
 // Numbers and times as people read them.
 
+const SECONDS_IN = { days: 86400, h: 3600, min: 60 };
+
 export function number(value, digits = 4) {
   if (value == null) return "–";
   const size = Math.abs(value);
@@ -22,6 +24,7 @@ export const seconds = (time) => Date.parse(time) / 1000;
 
 /** Unix seconds as 2027-01-31 14:00:00, in the browser's zone or in UTC. */
 export function moment(time, utc = false) {
+  // Swedish dates are in ISO order.
   return new Date(time * 1000).toLocaleString("sv-SE", { timeZone: utc ? "UTC" : undefined });
 }
 
@@ -31,11 +34,7 @@ export function recentMoment(time) {
 }
 
 export function duration(span) {
-  const [size, unit] = [
-    [86400, "days"],
-    [3600, "h"],
-    [60, "min"],
-  ].find(([size]) => span >= 2 * size) ?? [1, "s"];
+  const [unit, size] = Object.entries(SECONDS_IN).find(([, size]) => span >= 2 * size) ?? ["s", 1];
   return `${number(span / size, 2)} ${unit}`;
 }
 

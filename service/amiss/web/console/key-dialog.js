@@ -33,7 +33,8 @@ export function askForKey(complaint) {
 export function offerKeyChange(afterwards) {
   button.hidden = !storedKey();
   button.onclick = async () => {
-    const [before, wasDeclined] = [storedKey(), declined];
+    const before = storedKey();
+    const wasDeclined = declined;
     declined = false;
     await askForKey("");
     if (storedKey() !== before || wasDeclined) afterwards();

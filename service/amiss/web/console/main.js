@@ -16,7 +16,7 @@ const PAGES = {
 };
 
 const main = document.querySelector("main");
-const nextSignal = latestOnly(new AbortController().signal);
+const nextSignal = latestOnly();
 let shown = {};
 
 function route() {
@@ -29,10 +29,13 @@ function route() {
     link.ariaCurrent = link.hash === `#/${section}` ? "page" : null;
     if (link.ariaCurrent) document.title = [name, link.textContent, "Amiss"].filter(Boolean).join(" · ");
   }
-  const [root, notice, wasInside] = [h("div.stack"), errorNotice(), main.contains(document.activeElement)];
+  const root = h("div.stack");
+  const notice = errorNotice();
+  const hadFocus = main.contains(document.activeElement);
   main.replaceChildren(notice, root);
-  if (wasInside) main.focus();
-  const page = (shown = { path });
+  if (hadFocus) main.focus();
+  const page = { path };
+  shown = page;
   const onQuery = (follow) => (page.follow = follow);
   attempt(notice, () => PAGES[section]({ root, notice, name, query, signal: nextSignal(), onQuery }));
 }

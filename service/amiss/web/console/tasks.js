@@ -1,6 +1,5 @@
 // Work that a page waits for: done once, repeated, or replaced by a later request.
 
-import { pause } from "./api.js";
 import { h } from "./dom.js";
 
 /** A place for an error, which takes no room while it is empty. */
@@ -18,6 +17,8 @@ export async function attempt(notice, work) {
   if (notice.textContent !== message) notice.textContent = message;
 }
 
+export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
 export async function repeat(milliseconds, signal, notice, work) {
   while (!signal.aborted) {
     await attempt(notice, work);
@@ -26,7 +27,7 @@ export async function repeat(milliseconds, signal, notice, work) {
 }
 
 /** Gives a function that returns a new signal, and aborts the one before. `parent` aborts them all. */
-export function latestOnly(parent) {
+export function latestOnly(parent = new AbortController().signal) {
   let controller;
   return () => {
     controller?.abort();

@@ -1,14 +1,16 @@
 // A field's histogram, under density curves.
 
-import { h } from "../dom.js";
-import { colour, extent, line, plot, xAxis, yAxis } from "./plot.js";
+import { xAxis, yAxis } from "./axes.js";
+import { colour } from "./colours.js";
+import { line, plot, plotArea } from "./plot.js";
+import { extent } from "./ranges.js";
 
 /** Each of `curves` has `densities` at `xs`, a `colour`'s name, and perhaps a `dash`. */
 export function histogram(parent, { name, values, xs, curves, signal }) {
-  const area = h("div.plot", { role: "img", "aria-label": `Histogram of ${name} under the fitted density` });
-  parent.replaceChildren(area);
+  const area = plotArea(parent, `Histogram of ${name} under the fitted density`);
   const { start, width, heights } = bars(values, xs[0], xs.at(-1));
-  const [tallest, peak] = [Math.max(0, ...heights), extent(...curves.map((curve) => curve.densities))[1]];
+  const tallest = Math.max(0, ...heights);
+  const [, peak] = extent(...curves.map((curve) => curve.densities));
   // A density can be endless at its edge.
   const top = 1.06 * (tallest ? Math.min(Math.max(tallest, peak), 2 * tallest) : peak) || 1;
   const options = {

@@ -1,9 +1,10 @@
 // Clusters as a chart and a table.
 
-import { GROUP_COLOURS, colour, extent, groupColours, groupSwatch, padded } from "../charts/plot.js";
+import { GROUP_COLOURS, colour, darkScheme, groupColours, groupSwatch } from "../charts/colours.js";
 import { scatter } from "../charts/points.js";
+import { extent, padded } from "../charts/ranges.js";
+import { axisChoices } from "../controls.js";
 import { card, fill, h, legend, table } from "../dom.js";
-import { axisChoices } from "../files.js";
 import { counted, number } from "../format.js";
 import { latestOnly } from "../tasks.js";
 
@@ -12,20 +13,21 @@ const MOST_COMPARED = 500;
 
 /** `found` is the service's reply, and `columns` are its points by field. A `picture` is drawn beneath them. */
 export function showClusters(element, found, columns, picture, signal) {
-  const [area, nextSignal] = [h(picture ? "div.square" : "div.tall"), latestOnly(signal)];
+  const area = h(picture ? "div.square" : "div.tall");
+  const nextSignal = latestOnly(signal);
   const { fields, clusters, labels } = found;
   const tints = tintsOf(clusters.map((cluster) => cluster.center));
 
   function draw([across, up]) {
     // One field is drawn against each record's place in the file.
-    const points = [columns[across], columns[up] ?? labels.map((_, index) => index)];
+    const points = [columns[across], columns[up] ?? [...labels.keys()]];
     const ranges = points.map((values) => (picture ? [0, 1] : padded(extent(values))));
     const place = (point, height) => [point[across], point[up] ?? height];
-    const boxes = clusters.map(({ min, max, center }) => [
-      place(min, 0),
-      place(max, labels.length - 1),
-      place(center, labels.length / 2),
-    ]);
+    const boxes = clusters.map(({ min, max, center }) => ({
+      min: place(min, 0),
+      max: place(max, labels.length - 1),
+      centre: place(center, labels.length / 2),
+    }));
     scatter(area, {
       names: [fields[across], fields[up] ?? "Record"],
       ranges,
@@ -79,16 +81,16 @@ function tintsOf(centres) {
 
 /** Faintly, and in the dark as its negative, so that the points stand out. */
 function drawPicture({ ctx, box }, picture) {
-  const dark = matchMedia("(prefers-color-scheme: dark)").matches;
-  Object.assign(ctx, { globalAlpha: 0.16, filter: dark ? "invert(1)" : "none" });
+  Object.assign(ctx, { globalAlpha: 0.16, filter: darkScheme.matches ? "invert(1)" : "none" });
   ctx.drawImage(picture, box.left, box.top, box.width, box.height);
 }
 
 function drawBoxes({ ctx, unit, x, y, dot }, boxes, tints) {
-  const [ofGroup, ink, surface] = [groupColours(), colour("ink"), colour("surface")];
-  boxes.forEach(([[left, bottom], [right, top]], group) => {
+  const ofGroup = groupColours();
+  const [ink, surface] = ["ink", "surface"].map(colour);
+  boxes.forEach(({ min: [left, bottom], max: [right, top] }, group) => {
     Object.assign(ctx, { strokeStyle: ofGroup(tints[group]), lineWidth: unit });
     ctx.strokeRect(x(left), y(bottom), x(right) - x(left), y(top) - y(bottom));
   });
-  for (const [, , [across, up]] of boxes) dot(x(across), y(up), boxes.length > 100 ? 2.5 : 4.5, ink, surface);
+  for (const { centre } of boxes) dot(x(centre[0]), y(centre[1]), boxes.length > 100 ? 2.5 : 4.5, ink, surface);
 }

@@ -1,27 +1,26 @@
 // ISODATA on a picture or a file of points.
 
 import { runJob } from "../api.js";
+import { decimalChoice, fieldChoice, menu } from "../controls.js";
 import { card, fill, h } from "../dom.js";
-import { decimalChoice, dropZone, fieldChoice, readColumns } from "../files.js";
+import { dropZone, readColumns } from "../files.js";
 import { attempt, errorNotice, latestOnly } from "../tasks.js";
 import { showClusters } from "./clusters.js";
 
 const SPIRAL_THRESHOLD = 0.12;
 
 export async function isodataPage({ root, signal }) {
-  let source;
-  const [nextRun, nextDrawing] = [latestOnly(signal), latestOnly(signal)];
-  const [notice, progress, about, result] = [
-    errorNotice(),
-    h("progress", { hidden: true }),
-    h("div.stack"),
-    h("div.stack"),
-  ];
+  let source; // The file. For one of records, its columns and the choice among them are added once it has been read.
+  const nextRun = latestOnly(signal);
+  const nextDrawing = latestOnly(signal);
+  const notice = errorNotice();
+  const progress = h("progress", { hidden: true });
+  const about = h("div.stack");
+  const result = h("div.stack");
   const input = (name, more) => h("input", { name, type: "number", min: 0, ...more });
-  const scalings = ["none", "minmax", "standard"].map((scaling) => h("option", scaling));
   const forPictures = h("label", "Sample size", input("sample", { value: 1000 }));
-  const forFiles = [
-    h("label", "Scaling", h("select", { name: "normalize" }, scalings)),
+  const forRecords = [
+    h("label", "Scaling", menu({ name: "normalize" }, ["none", "minmax", "standard"])),
     decimalChoice(() => take(source.file)),
   ];
   const form = h(
@@ -32,7 +31,7 @@ export async function isodataPage({ root, signal }) {
       "div.fields",
       forPictures,
       h("label", "Threshold", input("threshold", { step: "any", placeholder: "Automatic" })),
-      forFiles,
+      forRecords,
     ),
     h(
       "p.hint",
@@ -40,9 +39,11 @@ export async function isodataPage({ root, signal }) {
     ),
     h("div.row", h("button.primary", "Cluster"), progress),
   );
-  const prompt = [h("b", "Drop a picture or a CSV"), h("span.hint", "PNG or BMP: its dark pixels are the points")];
+  const zone = dropZone("Drop a picture or a CSV", "PNG or BMP: its dark pixels are the points", take, {
+    pictures: true,
+  });
   const example = h("button", { type: "button", onclick: takeSpiral }, "Use the spiral");
-  const controls = card("Points", dropZone(prompt, take, { pictures: true }), example, form);
+  const controls = card("Points", zone, example, form);
   root.append(h("h1", "ISODATA"), h("div.columns", h("div.first", controls), h("div.wide.stack", notice, result)));
 
   function takeSpiral() {
@@ -56,9 +57,8 @@ export async function isodataPage({ root, signal }) {
     const isPicture = file.type.startsWith("image/");
     if (file !== source?.file) form.elements.threshold.value = threshold;
     source = { file, isPicture };
-    for (const label of [forPictures, ...forFiles]) {
-      label.hidden = label.control.disabled = isPicture !== (label === forPictures);
-    }
+    offer(forPictures, isPicture);
+    for (const label of forRecords) offer(label, !isPicture);
     nextDrawing();
     fill(result);
     fill(about, h("b.name", file.name));
@@ -67,7 +67,9 @@ export async function isodataPage({ root, signal }) {
 
   function cluster(event) {
     event?.preventDefault();
-    const [signal, query, { file, isPicture }] = [nextRun(), Object.fromEntries(new FormData(form)), source];
+    const signal = nextRun();
+    const query = Object.fromEntries(new FormData(form));
+    const { file, isPicture } = source;
     progress.hidden = true;
     attempt(notice, async () => {
       if (!isPicture && !source.read) {
@@ -86,4 +88,10 @@ export async function isodataPage({ root, signal }) {
   }
 
   await takeSpiral();
+}
+
+/** A control that is not offered is left out of the form's data too. */
+function offer(label, offered) {
+  label.hidden = !offered;
+  label.control.disabled = !offered;
 }

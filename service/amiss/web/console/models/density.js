@@ -1,7 +1,7 @@
 // Densities as the service scores them. With `partial`, one or two fields of a wider model give their marginal.
 
 import { call, pathOf } from "../api.js";
-import { extent, padded } from "../charts/plot.js";
+import { extent, padded } from "../charts/ranges.js";
 
 const SCRATCH = "console-comparison";
 const TAIL = 5e-4;
@@ -14,16 +14,13 @@ export function score({ name, version }, body, query, signal) {
 export const scoreGrid = (model, fields, records, signal) =>
   score(model, { fields, records }, { partial: true }, signal);
 
+/** The middles of `size` equal steps. */
 export const grid = ([low, high], size) =>
   Array.from({ length: size }, (_, at) => low + ((at + 0.5) * (high - low)) / size);
 
 export async function densities(model, field, xs, signal) {
-  const { scores } = await scoreGrid(
-    model,
-    [field],
-    xs.map((x) => [x]),
-    signal,
-  );
+  const records = xs.map((x) => [x]);
+  const { scores } = await scoreGrid(model, [field], records, signal);
   return scores.map((surprise) => Math.exp(-surprise));
 }
 
@@ -31,18 +28,14 @@ export async function densities(model, field, xs, signal) {
 export async function rangeOf(model, field, values, signal) {
   const rough = await expectedRange(model, field, signal);
   const xs = grid(padded(rough, 5), 2000);
+  const heights = await densities(model, field, xs, signal);
   let total = 0;
-  const masses = (await densities(model, field, xs, signal)).map((density) => (total += density));
-  const ends = [TAIL, 1 - TAIL].map((share) => xs[masses.findIndex((mass) => mass > share * total)]);
+  const cumulative = heights.map((height) => (total += height));
+  const ends = [TAIL, 1 - TAIL].map((share) => xs[cumulative.findIndex((mass) => mass > share * total)]);
   const usual = extent(rough, ends);
   const [least, most] = padded(usual, 2);
-  return padded(
-    extent(
-      values.filter((value) => value > least && value < most),
-      padded(usual, 0.12),
-    ),
-    0.03,
-  );
+  const near = values.filter((value) => value > least && value < most);
+  return padded(extent(near, padded(usual, 0.12)), 0.03);
 }
 
 /** At this threshold any record is flagged, and so is explained. A mixture explains it by the nearest component. */

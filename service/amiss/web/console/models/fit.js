@@ -1,15 +1,16 @@
 // How a model fits a file: a histogram, a scatter with contours, and each record's score.
 
+import { GROUP_COLOURS, colour, groupSwatch } from "../charts/colours.js";
 import { strokeContour } from "../charts/contours.js";
 import { histogram } from "../charts/histogram.js";
-import { colour, groupSwatch } from "../charts/plot.js";
 import { scatter, scoreChart } from "../charts/points.js";
+import { axisChoices } from "../controls.js";
 import { card, fill, h, legend, table } from "../dom.js";
-import { axisChoices, dropZone, readColumns } from "../files.js";
+import { dropZone, readColumns } from "../files.js";
 import { counted, number } from "../format.js";
 import { attempt, errorNotice, latestOnly } from "../tasks.js";
 import { comparison, densities, grid, rangeOf, score, scoreGrid } from "./density.js";
-import { sources } from "./training.js";
+import { lastFiles } from "./training.js";
 
 const COMPARED = { gamma: { colour: "group-1", dash: [7, 4] }, normal: { colour: "group-2", dash: [2, 4] } };
 const CURVE_POINTS = 300;
@@ -18,36 +19,29 @@ const CONTOUR_SHARES = [0.5, 0.9, 0.99];
 const MOST_FLAGS_LISTED = 5;
 
 export function fitCharts(element, model, pageSignal) {
-  const [notice, charts, nextSignal] = [errorNotice(), h("div.stack"), latestOnly(pageSignal)];
-  const prompt = [h("b", "Drop a CSV here to see it under this model"), h("span.hint", "It is scored, not learned")];
-  element.append(
-    charts,
-    notice,
-    dropZone(prompt, (file) => show({ file })),
+  const notice = errorNotice();
+  const charts = h("div.stack");
+  const nextSignal = latestOnly(pageSignal);
+  const zone = dropZone("Drop a CSV here to see it under this model", "It is scored, not learned", (file) =>
+    show({ file }),
   );
+  element.append(charts, notice, zone);
 
-  function show(source) {
+  /** With no file, or one that is refused, the density is drawn alone. */
+  async function show(source) {
     const signal = nextSignal();
-    const draw = (data) => {
-      const pair = h(
-        "div.pair",
-        histogramCard(model, data, signal),
-        model.fields.length > 1 && scatterCard(model, data, signal),
-      );
-      fill(charts, pair, data && scoreCard(model, data, signal));
-    };
-    attempt(notice, async () => {
-      let data;
-      try {
-        data = source && (await judged(model, source, signal));
-        sources.set(model.name, source);
-      } finally {
-        if (!signal.aborted) draw(data);
-      }
+    let data;
+    await attempt(notice, async () => {
+      if (!source) return;
+      data = await judged(model, source, signal);
+      lastFiles.set(model.name, source);
     });
+    if (signal.aborted) return;
+    const pair = [histogramCard(model, data, signal), model.fields.length > 1 && scatterCard(model, data, signal)];
+    fill(charts, h("div.pair", pair), data && scoreCard(model, data, signal));
   }
 
-  show(sources.get(model.name));
+  show(lastFiles.get(model.name));
 }
 
 /** The file's `columns` in the model's order, and what the model makes of each record. */
@@ -61,14 +55,18 @@ async function judged(model, { file, decimal }, signal) {
 
 /** A card whose `draw` is called now, and again whenever one of its fields is changed. */
 function chartCard(title, labels, model, pageSignal, draw) {
-  const [notice, area, caption, nextSignal] = [errorNotice(), h("div.tall"), h("div.stack"), latestOnly(pageSignal)];
+  const notice = errorNotice();
+  const area = h("div.tall");
+  const caption = h("div.stack");
+  const nextSignal = latestOnly(pageSignal);
   const redraw = (chosen) => attempt(notice, () => draw({ chosen, area, caption, signal: nextSignal() }));
   return card([h("h2", title), axisChoices(labels, model.fields, redraw)], notice, area, caption);
 }
 
 function histogramCard(model, data, pageSignal) {
   return chartCard("Distribution", ["Field"], model, pageSignal, async ({ chosen: [at], area, caption, signal }) => {
-    const [name, column] = [model.fields[at], data?.columns[at] ?? []];
+    const name = model.fields[at];
+    const column = data?.columns[at] ?? [];
     const values = column.filter((value) => value != null);
     const range = await rangeOf(model, name, values, signal);
     const xs = grid(range, CURVE_POINTS);
@@ -78,31 +76,36 @@ function histogramCard(model, data, pageSignal) {
       densities: await densities(model, name, xs, signal),
     };
     const usual = column.filter((value, index) => value != null && !data.flags[index]);
-    const families = usual.length ? Object.keys(COMPARED).filter((family) => family !== model.family) : [];
-    const others = await Promise.allSettled(families.map((family) => comparison(family, usual, xs, signal)));
-    const curves = [own];
-    const notes = others.map(({ value, reason }, rank) => {
-      const family = families[rank];
-      if (reason) return h("p.hint", `No ${family} curve: ${reason.message}`);
-      curves.push({ label: family, densities: value, ...COMPARED[family] });
-    });
+    const { curves: others, notes } = await comparedCurves(model, usual, xs, signal);
+    const curves = [own, ...others];
     histogram(area, { name, values, xs, curves, signal });
     const marks = curves.map((curve) => [`line.${curve.colour}${curve.dash ? ".dashed" : ""}`, curve.label]);
-    fill(caption, legend([data && ["bar", "Records"], ...marks]), notes, beyond([values], [range], "not drawn"));
+    fill(caption, legend([data && ["bar", "Records"], ...marks]), notes, farOutNote([values], [range], "not drawn"));
   });
+}
+
+/** The other families' curves, and a note for each that cannot be fitted to the values. */
+async function comparedCurves(model, values, xs, signal) {
+  const families = values.length ? Object.keys(COMPARED).filter((family) => family !== model.family) : [];
+  const fits = await Promise.allSettled(families.map((family) => comparison(family, values, xs, signal)));
+  const curves = [];
+  const notes = [];
+  fits.forEach(({ value, reason }, at) => {
+    const family = families[at];
+    if (reason) notes.push(h("p.hint", `No ${family} curve: ${reason.message}`));
+    else curves.push({ label: family, densities: value, ...COMPARED[family] });
+  });
+  return { curves, notes };
 }
 
 function scatterCard(model, data, pageSignal) {
   return chartCard("Two fields", ["Across", "Up"], model, pageSignal, async ({ chosen, area, caption, signal }) => {
-    const [names, points] = [chosen.map((at) => model.fields[at]), chosen.map((at) => data?.columns[at] ?? [])];
+    const names = chosen.map((at) => model.fields[at]);
+    const points = chosen.map((at) => data?.columns[at] ?? []);
     const ranges = await Promise.all(names.map((name, axis) => rangeOf(model, name, points[axis], signal)));
     const [xs, ys] = ranges.map((range) => grid(range, CONTOUR_POINTS));
-    const cells = await scoreGrid(
-      model,
-      names,
-      ys.flatMap((y) => xs.map((x) => [x, y])),
-      signal,
-    );
+    const records = ys.flatMap((y) => xs.map((x) => [x, y]));
+    const cells = await scoreGrid(model, names, records, signal);
     const rarity = (chance) => -Math.log(Math.max(chance, 1e-300));
     const heights = cells.p_values.map(rarity);
     const over = (pen) => {
@@ -112,23 +115,22 @@ function scatterCard(model, data, pageSignal) {
       strokeContour(pen, xs, ys, heights, rarity(model.false_alarm_rate));
     };
     scatter(area, { names, ranges, points, groups: data?.components, flags: data?.flags, over, signal });
-    const weights = (data?.components && model.parameters.weights.slice(0, 8)) || [];
+    const weights = data?.components ? model.parameters.weights.slice(0, GROUP_COLOURS) : [];
     const marks = [
       ...weights.map((weight, group) => [groupSwatch(group), `Component ${group} (${number(100 * weight, 2)}%)`]),
       data && ["dot.flag", "Flagged"],
       ["line.contour", `Holds ${CONTOUR_SHARES.map((share) => `${100 * share}%`).join(", ")}`],
       ["line.flag", model.fields.length > 2 ? "Threshold, on these two alone" : "Threshold"],
     ];
-    fill(caption, legend(marks), beyond(points, ranges, "drawn on the edge"));
+    fill(caption, legend(marks), farOutNote(points, ranges, "drawn on the edge"));
   });
 }
 
-function beyond(columns, ranges, fate) {
+function farOutNote(columns, ranges, fate) {
   const isOut = (index) =>
     ranges.some(([low, high], axis) => columns[axis][index] < low || columns[axis][index] > high);
-  const count = columns[0].filter(
-    (_, index) => columns.every((column) => column[index] != null) && isOut(index),
-  ).length;
+  const isWhole = (index) => columns.every((column) => column[index] != null);
+  const count = [...columns[0].keys()].filter(isWhole).filter(isOut).length;
   return count > 0 && h("p.hint", `Far out, and ${fate}: ${counted(count, "record")}.`);
 }
 

@@ -1,7 +1,7 @@
 // One version of a model: its charts, how it was chosen, and the other versions.
 
 import { call, get, getAll, pageOf, pathOf } from "../api.js";
-import { card, facts, fill, h, table } from "../dom.js";
+import { card, facts, fill, h, table, warningNotices } from "../dom.js";
 import { moment, number, seconds } from "../format.js";
 import { attempt, errorNotice } from "../tasks.js";
 import { fitCharts } from "./fit.js";
@@ -10,7 +10,9 @@ export async function modelPanel(element, { name, version, onChange, signal }) {
   const path = pathOf("models", name);
   const history = await getAll(`${path}/versions`, "versions", signal);
   const model = await get(path, { version: version ?? history.active ?? history.versions.at(-1)?.version }, signal);
-  const [summary, versions, notice] = [h("div"), h("div"), errorNotice()];
+  const summary = h("div");
+  const versions = h("div");
+  const notice = errorNotice();
 
   function draw() {
     const active = model.version === history.active;
@@ -18,8 +20,7 @@ export async function modelPanel(element, { name, version, onChange, signal }) {
       h("h2", `Version ${model.version}`),
       h(`span.badge${active ? ".normal" : ""}`, active ? "Active" : "Not active"),
     ];
-    const warnings = model.warnings.map((warning) => h("p.notice", warning));
-    fill(summary, card(title, h("dl.facts", facts(factsOf(model))), warnings));
+    fill(summary, card(title, h("dl.facts", facts(factsOf(model))), warningNotices(model.warnings)));
     fill(versions, versionTable(name, history, activate));
   }
 

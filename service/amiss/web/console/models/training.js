@@ -1,20 +1,23 @@
 // Drop in a file, choose its fields, and train.
 
 import { pageOf, pathOf, runJob } from "../api.js";
+import { decimalChoice, fieldChoice, menu } from "../controls.js";
 import { card, fill, h } from "../dom.js";
-import { decimalChoice, dropZone, fieldChoice, readColumns } from "../files.js";
+import { dropZone, readColumns } from "../files.js";
 import { counted } from "../format.js";
 import { attempt, errorNotice, latestOnly } from "../tasks.js";
 
 const FAMILIES = ["auto", "normal", "gamma", "lognormal", "mixture", "skewed"];
 
 /** The service keeps no records, so the file last used with each model is remembered here, for its charts. */
-export const sources = new Map();
+export const lastFiles = new Map();
 
 export function trainingForm(signal) {
   let file, fields;
   const nextSignal = latestOnly(signal);
-  const [notice, about, progress] = [errorNotice(), h("div.stack"), h("progress", { hidden: true })];
+  const notice = errorNotice();
+  const about = h("div.stack");
+  const progress = h("progress", { hidden: true });
   const submit = h("button.primary", "Train");
   const form = h(
     "form.stack",
@@ -23,15 +26,7 @@ export function trainingForm(signal) {
     h(
       "div.fields",
       h("label", "Name", h("input", { name: "name", required: true, autocomplete: "off" })),
-      h(
-        "label",
-        "Family",
-        h(
-          "select",
-          { name: "family" },
-          FAMILIES.map((family) => h("option", family)),
-        ),
-      ),
+      h("label", "Family", menu({ name: "family" }, FAMILIES)),
       h(
         "label",
         "False-alarm rate",
@@ -44,7 +39,9 @@ export function trainingForm(signal) {
 
   function take(dropped) {
     if (dropped !== file) form.elements.name.value = nameFor(dropped);
-    [file, form.hidden, submit.disabled] = [dropped, false, true];
+    file = dropped;
+    form.hidden = false;
+    submit.disabled = true;
     fill(about, h("p", h("b", file.name)));
     attempt(notice, async () => {
       const read = await readColumns(file, { decimal: form.elements.decimal.value }, nextSignal());
@@ -62,16 +59,16 @@ export function trainingForm(signal) {
     await attempt(notice, async () => {
       const query = { ...options, fields: fields.chosen() };
       await runJob(`${pathOf("models", name)}/train`, { body: file, query, signal }, progress);
-      sources.set(name, { file, decimal: options.decimal });
+      lastFiles.set(name, { file, decimal: options.decimal });
       location.assign(pageOf("models", name));
     });
     submit.disabled = false;
   }
 
-  const prompt = [h("b", "Drop a CSV here, or choose one"), h("span.hint", "NDJSON and JSON work too")];
+  const zone = dropZone("Drop a CSV here, or choose one", "NDJSON and JSON work too", take);
   const purpose =
     "A model is a density fitted to normal records. It flags new records that would be unlikely under it.";
-  return card("Train a model", h("p.muted", purpose), dropZone(prompt, take), form, notice);
+  return card("Train a model", h("p.muted", purpose), zone, form, notice);
 }
 
 const nameFor = (file) =>

@@ -8,7 +8,8 @@ const NOW = Math.floor(Date.now() / 1000);
 
 function curl(method, path, body) {
   const key = storedKey() ? '-H "Authorization: Bearer $KEY" ' : "";
-  const [url, quoted] = [new URL(path, location.href), JSON.stringify(body).replaceAll("'", "'\\''")];
+  const url = new URL(path, location.href);
+  const quoted = JSON.stringify(body).replaceAll("'", "'\\''");
   return `curl -X ${method} ${url} ${key}\\\n  -H 'Content-Type: application/json' -d '${quoted}'`;
 }
 

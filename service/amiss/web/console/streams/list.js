@@ -1,6 +1,7 @@
 // Every stream, those with open alerts first.
 
 import { getAll, pageOf } from "../api.js";
+import { matching, searchBox } from "../controls.js";
 import { card, h, refill, table } from "../dom.js";
 import { number } from "../format.js";
 import { repeat } from "../tasks.js";
@@ -10,17 +11,12 @@ const MOST_SHOWN = 200;
 
 export function streamListPage({ root, notice, signal }) {
   let streams = [];
-  const search = h("input", {
-    type: "search",
-    placeholder: "Find a stream",
-    "aria-label": "Find a stream",
-    oninput: draw,
-  });
+  const search = searchBox("Find a stream", draw);
   const body = h("div.stack");
   root.append(h("div.row.spread", h("h1", "Streams"), search), body);
 
   function draw() {
-    const found = streams.filter(({ name }) => name.toLowerCase().includes(search.value.toLowerCase()));
+    const found = matching(streams, search);
     const rows = found
       .slice(0, MOST_SHOWN)
       .map((stream) => [

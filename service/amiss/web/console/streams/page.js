@@ -1,7 +1,8 @@
 // One stream: its open alerts, its keys, and the chosen key's charts.
 
 import { get, pageOf, pathOf } from "../api.js";
-import { card, facts, fill, h, refill } from "../dom.js";
+import { searchBox } from "../controls.js";
+import { breadcrumb, card, facts, fill, h, refill, warningNotices } from "../dom.js";
 import { keyName, number } from "../format.js";
 import { errorNotice, latestOnly, repeat } from "../tasks.js";
 import { firstRecords } from "./empty.js";
@@ -9,31 +10,26 @@ import { keyPanel, liveAlert, stateBadge } from "./key.js";
 import { pagedList } from "./paged.js";
 
 export function streamPage({ root, notice, name, query, signal, onQuery }) {
-  const [path, nextSignal] = [pathOf("streams", name), latestOnly(signal)];
-  const link = (key) => ({ href: pageOf("streams", name, { key }), "aria-current": key === chosen && "true" });
+  const path = pathOf("streams", name);
+  const nextSignal = latestOnly(signal);
   let chosen = null;
+  const href = (key) => pageOf("streams", name, { key });
+  const link = (key) => ({ href: href(key), "aria-current": key === chosen && "true" });
 
-  const open = pagedList({
-    path: `${path}/alerts`,
-    listed: "alerts",
-    limit: 4,
-    query: () => ({ state: "open" }),
-    item: (alert) => liveAlert(alert, { action: link(alert.key) }),
-    empty: () => "None. All is as expected.",
-    notice,
-    signal,
-  });
-  const closed = pagedList({
-    path: `${path}/alerts`,
-    listed: "alerts",
-    limit: 4,
-    query: () => ({ state: "closed" }),
-    item: (alert) => liveAlert(alert, { action: { href: link(alert.key).href } }),
-    empty: () => "None yet.",
-    notice,
-    signal,
-  });
-  const search = h("input", { type: "search", placeholder: "Find a key", "aria-label": "Find a key" });
+  const alertList = (state, action, empty) =>
+    pagedList({
+      path: `${path}/alerts`,
+      listed: "alerts",
+      limit: 4,
+      query: () => ({ state }),
+      item: (alert) => liveAlert(alert, { action: action(alert.key) }),
+      empty: () => empty,
+      notice,
+      signal,
+    });
+  const open = alertList("open", link, "None. All is as expected.");
+  const closed = alertList("closed", (key) => ({ href: href(key) }), "None yet.");
+  const search = searchBox("Find a key", () => keys.restart());
   const keys = pagedList({
     path: `${path}/keys`,
     listed: "keys",
@@ -48,9 +44,10 @@ export function streamPage({ root, notice, name, query, signal, onQuery }) {
     notice,
     signal,
   });
-  search.oninput = keys.restart;
 
-  const [counts, warnings, panel] = [h("dl.facts"), h("div.stack"), h("div.wide.stack")];
+  const counts = h("dl.facts");
+  const warnings = h("div.stack");
+  const panel = h("div.wide.stack");
   const layout = h(
     "div.columns",
     { hidden: true },
@@ -58,15 +55,12 @@ export function streamPage({ root, notice, name, query, signal, onQuery }) {
     panel,
     h("div.rest.stack", card("Keys", search, keys.elements), card("Closed alerts", closed.elements)),
   );
-  root.append(
-    h("div.row.spread", h("h1", h("a", { href: "#/streams" }, "Streams"), " / ", name), counts),
-    warnings,
-    layout,
-  );
+  root.append(h("div.row.spread", breadcrumb("Streams", "#/streams", name), counts), warnings, layout);
 
   function choose(key) {
     chosen = key;
-    const [ownNotice, element] = [errorNotice(), h("div.stack")];
+    const ownNotice = errorNotice();
+    const element = h("div.stack");
     fill(panel, ownNotice, element);
     keyPanel(element, { path, key, notice: ownNotice, signal: nextSignal() });
   }
@@ -75,19 +69,16 @@ export function streamPage({ root, notice, name, query, signal, onQuery }) {
     const stream = await get(path, {}, signal);
     layout.hidden = false;
     refill(counts, facts(countsOf(stream)));
-    refill(
-      warnings,
-      stream.warnings.map((warning) => h("p.notice", warning)),
-    );
+    refill(warnings, warningNotices(stream.warnings));
     const [alerts, listed] = await Promise.all([open.load(), keys.load(), closed.load()]);
     if (chosen !== null) return;
     const first = alerts[0] ?? listed[0];
-    if (first) location.replace(link(first.key).href);
+    if (first) location.replace(href(first.key));
     else refill(panel, card("No records yet", firstRecords(stream)));
   }
 
   onQuery((changed) => {
-    if (!changed.has("key")) return history.replaceState(null, "", link(chosen ?? "").href);
+    if (!changed.has("key")) return history.replaceState(null, "", href(chosen ?? ""));
     if (chosen !== null) panel.scrollIntoView({ block: "nearest" });
     choose(changed.get("key"));
     open.refresh();

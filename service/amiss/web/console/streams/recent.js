@@ -1,18 +1,22 @@
 // A key's recent records, gathered while its page is open, and laid out for the charts.
 
 import { seconds } from "../format.js";
+import { episodeOf } from "./alert.js";
 
 const MOST_KEPT = 3600;
 
-/** If the two do not overlap, records were missed or the key began again, and no line may join them. */
+/**
+ * `kept`, and then what is new in `recent`. If the two do not overlap, records were missed or the key began again,
+ * and no line may join them.
+ */
 export function joined(kept, recent) {
-  const same = (record) => JSON.stringify([record.time, record.values]);
-  const last = kept.length && same(kept.at(-1));
-  const overlap = recent.findLastIndex((record) => same(record) === last);
+  const identity = (record) => JSON.stringify([record.time, record.values]);
+  const last = kept.length && identity(kept.at(-1));
+  const overlap = recent.findLastIndex((record) => identity(record) === last);
   return overlap < 0 ? recent : [...kept, ...recent.slice(overlap + 1)].slice(-MOST_KEPT);
 }
 
-/** What `bandCharts` shows. Records that share a time, as a batch without times does, are placed by their count. */
+/** What a `timeline` shows. Records that share a time, as a batch without times does, are placed by their count. */
 export function toCharts(records, names, alerts, count) {
   const times = records.map((record) => seconds(record.time));
   const timed = times.every((time, at) => at === 0 || time > times[at - 1]);
@@ -27,23 +31,21 @@ export function toCharts(records, names, alerts, count) {
     timed,
     fields: names.map(field),
     score: { x, flags, values: records.map((record) => record.score) },
-    episodes: anomalies.flatMap((alert) => (timed ? byTime(alert) : byCount(alert, records, times, x))),
+    episodes: anomalies.flatMap((alert) => (timed ? episodeOf(alert) : episodeByCount(alert, records, times, x))),
   };
 }
 
-const byTime = (alert) => ({ from: seconds(alert.time), to: alert.closed_time && seconds(alert.closed_time) });
-
-/** Its first record is known by its value. Its last is somewhere in the closing batch, so the flags have to tell. */
-function byCount(alert, records, times, x) {
+/** An alert's episode among records that share times. Its first record is known by its value. */
+function episodeByCount(alert, records, times, x) {
   const [{ name, value }] = alert.fields;
+  const { from, to } = episodeOf(alert);
   const first = records.findIndex((record) => record.time === alert.time && record.values[name] === value);
-  const { from, to } = byTime(alert);
-  if (to === null) return { from: x[first] ?? x[0] - 1, to };
-  let last = Math.max(
-    first,
-    times.findLastIndex((time) => time < to),
-  );
+  const start = first < 0 ? x[0] - 1 : x[first];
+  if (to === null) return { from: start, to };
+  const beforeClosing = times.findLastIndex((time) => time < to);
+  let last = Math.max(first, beforeClosing);
   if (last < 0 || (first < 0 && from > times[0])) return [];
+  // Its last record is somewhere in the closing batch, so the flags have to tell.
   while (records[last + 1]?.flag) last++;
-  return { from: x[first] ?? x[0] - 1, to: x[last] + 1 };
+  return { from: start, to: x[last] + 1 };
 }
