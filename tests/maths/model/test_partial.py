@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from amiss.errors import Unusable
-from amiss.maths import partial
-from amiss.maths.model import Model
+from amiss.maths.model import Model, partial
 from benchmarks.shapes import SHAPES, clusters, correlated
 from tests.support.models import exported, fit, flags, rng
 

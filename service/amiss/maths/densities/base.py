@@ -1,7 +1,6 @@
 """What every family of densities offers, and what it is told about a fit."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -9,19 +8,13 @@ import numpy as np
 
 from amiss.errors import Unusable
 from amiss.maths.densities.scales import Scales
+from amiss.maths.progress import Progress, unwatched
 
 SCORE_CAP = 1e300
-SMALLEST_BLOCK = 256
 LOG_2PI = float(np.log(2 * np.pi))
 
 # The tail probabilities at which `Density.ladder` gives scores.
 RUNGS = np.concatenate([[0.999, 0.99], np.linspace(0.95, 0.15, 9), np.geomspace(0.1, 1e-6, 16)])
-
-Progress = Callable[[float], None]
-
-
-def unwatched(_done: float) -> None:
-    """Progress that nobody follows."""
 
 
 @dataclass(frozen=True)
@@ -46,15 +39,6 @@ class Fit(NamedTuple):
     density: "Density"
     converged: bool = True
     iterations: int = 0
-
-
-class Expectation(NamedTuple):
-    """What each field should have been, given the record's other fields. Each is (m, d)."""
-
-    expected: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-    surprise: np.ndarray  # in nats, from 0
 
 
 class Density(ABC):
@@ -109,15 +93,13 @@ class Density(ABC):
         """
 
     @abstractmethod
-    def expect(self, values: np.ndarray, rate: float) -> Expectation:
-        """Each field given the others, with a range that leaves out about `rate` of normal values."""
+    def expect(self, values: np.ndarray, rate: float) -> np.ndarray:
+        """What each field should have been, given the record's other fields, (n, d) -> (4, d, n).
+
+        The four are the expected value; the low and the high end of a range that leaves out about `rate` of normal
+        values; and how surprising the value is, in nats from 0.
+        """
 
     def responsibilities(self, values: np.ndarray) -> np.ndarray:
-        """Each component's share of each record's density, (n, k)."""
+        """Each component's share of each record's density, (k, n)."""
         raise Unusable(f"a {self.family} model has no components; drop `responsibilities`, or train a `mixture`")
-
-
-def blocks(count: int, numbers_each: int) -> Iterator[slice]:
-    """Slices of `count` records, small enough that work on `numbers_each` numbers a record stays in the cache."""
-    size = max(SMALLEST_BLOCK, 49_152 // numbers_each)
-    return (slice(first, first + size) for first in range(0, count, size))

@@ -3,42 +3,56 @@
 import numpy as np
 from scipy.special import ndtri
 
-from amiss.maths.densities.base import Expectation
-from amiss.maths.densities.components import Components, log_sum, shares
+from amiss.maths.densities.components import Components, log_sum
+
+# Past so many deviations, squares overflow and rounding swamps the other fields, and the blame is the same.
+FARTHEST = 1e6
 
 
-def expect(components: Components, values: np.ndarray, rate: float) -> Expectation:
-    """Given the rest, a field follows a mixture of one bell for each component. Work arrays are (k, d, m)."""
-    # Farther out, squares overflow and rounding swamps the other fields, and the blame is the same.
-    reach = 1e6 * np.sqrt(np.diagonal(components.covariances, axis1=1, axis2=2))
-    values = np.clip(values, (components.means - reach).min(axis=0), (components.means + reach).max(axis=0))
+class Conditionals:
+    """Given the rest, a field follows a mixture of one bell for each component. Work arrays are (k, d, m).
 
-    whitened = np.clip(components.whiten(values), -1e100, 1e100)
-    widths = 1 / np.linalg.norm(components.whiteners, axis=1)[:, :, None]
-    residuals = components.whiteners.transpose(0, 2, 1) @ whitened * widths
-    centres = values.T - residuals * widths
-    other_distances = np.maximum((whitened**2).sum(axis=1, keepdims=True) - residuals**2, 0)
-    log_weights = components.log_peaks[:, :, None] + np.log(widths) - other_distances / 2
-    log_weights -= log_weights.max(axis=0)
-    weights, _ = shares(log_weights.copy())
+    Most requests explain a record or two, so the time goes by NumPy calls, and all that can be is worked out once.
+    """
 
-    log_heights = log_weights - np.log(widths)
-    log_density, _ = log_sum(log_heights - residuals**2 / 2)
-    surprise = np.maximum(log_heights.max(axis=0) - log_density, 0)
+    def __init__(self, components: Components) -> None:
+        self._whiten = components.whiten
+        reach = FARTHEST * np.sqrt(components.covariances.diagonal(axis1=1, axis2=2))
+        self._lowest, self._highest = (components.means - reach).min(axis=0), (components.means + reach).max(axis=0)
+        self._widths = 1 / np.linalg.norm(components.whiteners, axis=1)[:, :, None]
+        self._to_residuals = components.whiteners.mT * self._widths
+        self._log_peaks = components.log_peaks[:, :, None]
+        self._log_widths = np.log(self._widths)
 
-    # Each bell's range leaves out `rate` of all records, so a bell that weighs less than that has none.
-    margins = -widths * ndtri(np.minimum(rate / weights, 0.5) / 2)
-    lows, highs = centres - margins, centres + margins
-    counted = (weights > rate) | (weights == weights.max(axis=0))
-    counted &= _one_side(values.T, lows, highs, weights * counted)
-    expected = (centres * weights * counted).sum(axis=0) / (weights * counted).sum(axis=0)
-    low, high = np.where(counted, lows, np.inf).min(axis=0), np.where(counted, highs, -np.inf).max(axis=0)
-    return Expectation(expected.T, low.T, high.T, surprise.T)
+    def expect(self, values: np.ndarray, rate: float) -> np.ndarray:
+        """As `Density.expect`."""
+        values = np.minimum(np.maximum(values, self._lowest), self._highest)
+        whitened = np.minimum(np.maximum(self._whiten(values), -1e100), 1e100)
+        residuals = self._to_residuals @ whitened  # how many widths the value lies above each bell's centre
+        centres = values.T - residuals * self._widths
+        drops = 0.5 * np.square(residuals)  # of each bell's log-density, from its centre to the value
+        if len(centres) == 1:
+            margins = ndtri(rate / 2) * self._widths
+            return np.concatenate([centres, centres + margins, centres - margins, drops])
+
+        log_heights = self._log_peaks - 0.5 * np.add.reduce(np.square(whitened), axis=1, keepdims=True) + drops
+        log_heights -= np.maximum.reduce(log_heights)
+        weights = np.exp(log_heights + self._log_widths)
+        weights /= np.add.reduce(weights)
+        surprise = -log_sum(log_heights - drops)
+
+        # Each bell's range leaves out `rate` of all records, so a bell that weighs less than that has none.
+        reach = -ndtri(np.minimum(rate / 2 / weights, 0.25))
+        weights *= weights >= np.minimum(np.maximum.reduce(weights), rate)
+        weights *= _on_reported_side(residuals, reach, weights)
+        expected = np.add.reduce(centres * weights) / np.add.reduce(weights)
+        margins = np.where(weights, reach * self._widths, -np.inf)
+        low, high = np.minimum.reduce(centres - margins), np.maximum.reduce(centres + margins)
+        return np.array([expected, low, high, surprise])
 
 
-def _one_side(columns: np.ndarray, lows: np.ndarray, highs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _on_reported_side(residuals: np.ndarray, reach: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Which bells to report: all, unless the value is in a gap between them; then those on its weightier side."""
-    below, above = highs < columns, lows > columns
-    in_gap = (below | above | (weights == 0)).all(axis=0)
-    side = np.where((weights * below).sum(axis=0) >= (weights * above).sum(axis=0), below, above)
-    return side | ~in_gap
+    covered = np.logical_or.reduce(weights * (np.abs(residuals) <= reach))
+    weightier_below = np.add.reduce(np.copysign(weights, residuals)) >= 0
+    return covered | ((residuals > 0) == weightier_below)

@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amiss.maths.densities.base import Progress, Recipe, blocks, unwatched
+from amiss.maths.densities.base import Recipe
 from amiss.maths.densities.components import Components
+from amiss.maths.densities.moments import Moments, weigh
+from amiss.maths.progress import Progress, unwatched
 
 FEWEST_MEMBERS = 3
 WEAKENING = 0.2  # of the correlations in the shape that components are lent
@@ -21,7 +23,6 @@ class Run(NamedTuple):
 def run(values: np.ndarray, components: Components, recipe: Recipe, progress: Progress = unwatched) -> Run:
     """EM on (n, d) values, until the log-likelihood still to be gained is under the tolerance, for a record."""
     likelihood, gain = -np.inf, np.inf
-    values = np.asfortranarray(values)  # Each step reads them as columns.
     for iteration in range(1, recipe.max_iterations + 1):
         components, reached = step(values, components, recipe)
         likelihood, gain, earlier_gain = reached, abs(reached - likelihood), gain
@@ -33,32 +34,17 @@ def run(values: np.ndarray, components: Components, recipe: Recipe, progress: Pr
 
 
 def step(values: np.ndarray, old: Components, recipe: Recipe) -> tuple[Components, float]:
-    """One E and one M step: the new components, and the mean log-likelihood under the old ones.
-
-    Moments are summed in each old component's whitened frame, where nothing cancels whatever the units.
-    """
-    k, d = old.count, old.width
-    sizes, sums, squares, likelihood = np.zeros((k, 1, 1)), np.zeros((k, d, 1)), np.zeros((k, d, d)), 0.0
-    for block in blocks(len(values), k * d):
-        whitened = old.whiten(values[block])
-        memberships, log_densities = old.responsibilities(whitened)
-        likelihood += float(log_densities.sum())
-        sizes[:, 0, 0] += memberships.sum(axis=1)
-        sums += whitened @ memberships[:, :, None]
-        squares += (whitened * memberships[:, None, :]) @ whitened.transpose(0, 2, 1)
-
-    shifts = sums / sizes
-    scatters = squares / sizes - shifts * shifts.transpose(0, 2, 1)
-    means = old.means + (old.factors @ shifts)[:, :, 0]
-    covariances = old.factors @ scatters @ old.factors.transpose(0, 2, 1)
-    return assemble(sizes.ravel(), means, covariances, recipe), likelihood / len(values)
+    """One E and one M step: the new components, and the mean log-likelihood under the old ones."""
+    moments, likelihood = weigh(values, old)
+    return assemble(moments, recipe), likelihood
 
 
-def assemble(sizes: np.ndarray, means: np.ndarray, covariances: np.ndarray, recipe: Recipe) -> Components:
-    """Sound components from the (k,) counts of records and their raw moments.
+def assemble(moments: Moments, recipe: Recipe) -> Components:
+    """Sound components from raw moments.
 
     Without shrinkage, a component that has more records than fields and is no spike keeps its textbook covariance.
     """
+    sizes, means, covariances = moments
     if recipe.prune:
         fewest = FEWEST_MEMBERS if recipe.shrinkage else FEWEST_MEMBERS + means.shape[1]
         kept = sizes >= min(fewest, sizes.max())

@@ -7,11 +7,14 @@ from scipy.special import digamma, gammaincinv, gammaln, zeta
 
 from amiss.errors import Unusable
 from amiss.maths.checks import numbers
-from amiss.maths.densities.base import LOG_2PI, Fit, Progress, Recipe, unwatched
+from amiss.maths.densities.base import LOG_2PI, SCORE_CAP, Fit, Recipe
 from amiss.maths.densities.independent import Independent
+from amiss.maths.progress import Progress, unwatched
 
 # From this shape on, asymptotic series are exact to rounding, while the plain formulas cancel.
 LARGE_SHAPE = 1e3
+# Up to this shape, the plain formula for a score is still good to about 1e-11.
+PLAIN_SCORE_SHAPE = 1e4
 TINY = float(np.finfo(float).tiny)
 
 
@@ -30,6 +33,9 @@ class Gamma(Independent):
         # With no point mass, the location itself is ruled out above shape 1, and scores as its neighbour up to it.
         neighbour = np.where(self._shape > 1, np.inf, self._continuous_scores(np.full_like(self._mean, TINY)))
         self._score_at_location = np.where(self._mass > 0, -np.log(np.maximum(self._mass, TINY)), neighbour)
+        self._is_plain = not (point_mass.any() or location.any() or shape.max() > PLAIN_SCORE_SHAPE)
+        self._rates, self._powers = 1 / scale, shape - 1
+        self._plain_constant = np.sum(gammaln(shape) + shape * np.log(scale))
 
     @classmethod
     def ruled_out(cls, values: np.ndarray, recipe: Recipe) -> tuple[np.ndarray, str]:
@@ -63,6 +69,16 @@ class Gamma(Independent):
     @property
     def deviations(self) -> np.ndarray:
         return (np.sqrt(self._shape) * self._scale)[:, 0]
+
+    def _scores(self, values: np.ndarray) -> np.ndarray:
+        if not self._is_plain:
+            return super()._scores(values)
+        # The textbook formula is a third of the work, since matrix products sum it over the fields.
+        scores = values @ self._rates - np.log(values) @ self._powers + self._plain_constant
+        usual = np.abs(scores) < SCORE_CAP
+        if not usual.all():
+            scores[~usual] = super()._scores(values[~usual])
+        return scores
 
     def field_scores(self, columns: np.ndarray) -> np.ndarray:
         ratios = columns - self._location

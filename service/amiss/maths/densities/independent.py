@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from amiss.maths.densities.base import RUNGS, SCORE_CAP, Density, Expectation, blocks
+from amiss.maths.blocks import in_blocks
+from amiss.maths.densities.base import RUNGS, SCORE_CAP, Density
 
 
 class Independent(Density):
@@ -15,6 +16,7 @@ class Independent(Density):
     def __init__(self, **parameters: np.ndarray) -> None:
         self._parameters = parameters
         self._width = len(next(iter(parameters.values())))
+        self._last_range = np.nan, np.empty(0)
 
     @abstractmethod
     def field_scores(self, columns: np.ndarray) -> np.ndarray:
@@ -45,10 +47,10 @@ class Independent(Density):
         return {name: value.tolist() for name, value in self._parameters.items()}
 
     def scores(self, values: np.ndarray) -> np.ndarray:
-        scores = np.empty(len(values))
-        for block in blocks(len(values), 2 * self._width):
-            np.add.reduce(self.field_scores(np.ascontiguousarray(values[block].T)), out=scores[block])
-        return np.fmin(scores, SCORE_CAP, out=scores)
+        return in_blocks(self._scores, values, self._width)
+
+    def _scores(self, values: np.ndarray) -> np.ndarray:
+        return np.fmin(np.add.reduce(self.field_scores(np.ascontiguousarray(values.T))), SCORE_CAP)
 
     def marginal(self, present: np.ndarray) -> Self:
         marginal = type(self)(**{name: value[present] for name, value in self._parameters.items()})
@@ -73,8 +75,16 @@ class Independent(Density):
         seen = np.maximum(RUNGS, 16 / len(scores))
         return scores[(len(scores) * (1 - seen)).astype(int)] + np.log(seen / RUNGS)
 
-    def expect(self, values: np.ndarray, rate: float) -> Expectation:
-        middle, low, high = (
-            np.broadcast_to(row, values.shape) for row in self.quantiles(np.array([0.5, rate / 2, 1 - rate / 2])).T
-        )
-        return Expectation(middle, low, high, np.fmin(self.surprises(values.T).T, SCORE_CAP))
+    def expect(self, values: np.ndarray, rate: float) -> np.ndarray:
+        expectation = np.empty((4, self._width, len(values)))
+        expectation[:3] = self._range(rate)
+        np.fmin(self.surprises(values.T), SCORE_CAP, out=expectation[3])
+        return expectation
+
+    def _range(self, rate: float) -> np.ndarray:
+        """Each field's median, low and high, (3, d, 1). Quantiles are slow, and the rate seldom changes."""
+        last_rate, quantiles = self._last_range
+        if rate != last_rate:
+            quantiles = self.quantiles(np.array([0.5, rate / 2, 1 - rate / 2])).T[:, :, None]
+            self._last_range = rate, quantiles
+        return quantiles

@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from amiss.maths.checks import numbers
-from amiss.maths.densities.base import LOG_2PI, Fit, Progress, Recipe, unwatched
+from amiss.maths.densities.base import LOG_2PI, Fit, Recipe
 from amiss.maths.densities.independent import Independent
+from amiss.maths.progress import Progress, unwatched
 
 
 class Lognormal(Independent):

@@ -2,19 +2,23 @@
 
 from copy import copy
 from dataclasses import replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import chdtri
 
 from amiss.errors import Unusable
+from amiss.maths.blocks import in_blocks
 from amiss.maths.checks import numbers
-from amiss.maths.densities import conditional, em
-from amiss.maths.densities.base import RUNGS, Density, Expectation, Fit, Progress, Recipe, blocks, unwatched
+from amiss.maths.densities import em
+from amiss.maths.densities.base import RUNGS, Density, Fit, Recipe
 from amiss.maths.densities.components import Components
+from amiss.maths.densities.conditional import Conditionals
+from amiss.maths.densities.moments import Moments
 from amiss.maths.densities.scales import IDLE_WIDTH, Scales
 from amiss.maths.densities.starts import best_start, merge_closest
+from amiss.maths.progress import Progress, unwatched
 
 
 class Mixture(Density):
@@ -44,11 +48,7 @@ class Mixture(Density):
         return self.components.scores(values)
 
     def responsibilities(self, values: np.ndarray) -> np.ndarray:
-        parts = self.components
-        result = np.empty((len(values), parts.count))
-        for block in blocks(len(values), parts.means.size):
-            result[block] = parts.responsibilities(parts.whiten(values[block]))[0].T
-        return result
+        return self.components.responsibilities(values)[0]
 
     def marginal(self, present: np.ndarray) -> "Mixture":
         parts = self.components
@@ -82,10 +82,12 @@ class Mixture(Density):
         records = parts.means[:, None, :] + points @ factors.transpose(0, 2, 1)
         return records.reshape(-1, parts.width), (parts.weights[:, None] * chances).ravel()
 
-    def expect(self, values: np.ndarray, rate: float) -> Expectation:
-        parts = self.components
-        pieces = [conditional.expect(parts, values[block], rate) for block in blocks(len(values), 4 * parts.means.size)]
-        return Expectation(*map(np.concatenate, zip(*pieces, strict=True)))
+    def expect(self, values: np.ndarray, rate: float) -> np.ndarray:
+        return in_blocks(lambda few: self._conditionals.expect(few, rate), values, 8 * self.components.means.size)
+
+    @cached_property
+    def _conditionals(self) -> Conditionals:
+        return Conditionals(self.components)
 
 
 class Normal(Mixture):
@@ -99,7 +101,7 @@ class Normal(Mixture):
         mean, covariance = recipe.scales.centre + shift, offsets.T @ offsets / len(values)
         # A lone component cannot collapse onto one of several values, so it may be narrower than their grain.
         fine = replace(recipe, scales=recipe.scales._replace(grain_variance=recipe.scales.least_variance))
-        return Fit(cls(em.assemble(np.array([float(len(values))]), mean[None], covariance[None], fine)))
+        return Fit(cls(em.assemble(Moments(np.array([float(len(values))]), mean[None], covariance[None]), fine)))
 
     @classmethod
     def from_parameters(cls, parameters: dict[str, Any], width: int) -> Self:

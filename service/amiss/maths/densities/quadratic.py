@@ -1,9 +1,11 @@
 """Many components' log-densities as weighted sums of the same products of pairs of fields.
 
-That is half the arithmetic of whitening each record for each component, and a fraction of the memory traffic. The
-products cancel, though, where components are far apart or very unlike, so it is used only where they are not.
+That is half the arithmetic of whitening each record for each component, and a fraction of the memory traffic; and the
+sums of those products are the moments that EM needs. They cancel, though, where components are far apart or very
+unlike, so they are used only where they are not.
 """
 
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -14,33 +16,58 @@ LARGEST_COEFFICIENT = 1e4
 
 
 class Quadratic:
-    """With y a record in a common frame and a last entry of 1, the products are y[i] · y[i + shift], wrapping round."""
+    """Records come as columns, (d + 1, n), above a row of ones. Each is first whitened by one typical covariance.
 
-    def __init__(self, frame: np.ndarray, coefficients: np.ndarray) -> None:
-        self._frame, self._coefficients = frame, coefficients
-        self.products = coefficients.shape[1]
+    `coefficients`, (k, size), turn a record's products into each component's ln(weight × density).
+    """
+
+    def __init__(self, unwhitener: np.ndarray, coefficients: np.ndarray) -> None:
+        self.coefficients, self.size = coefficients, coefficients.shape[1]
+        self._unwhitener, rows = unwhitener, len(unwhitener)
+        # Its first rows are repeated below, so that the pairs that wrap round are a plain shift too.
+        self._whitener = dtrtri(unwhitener, lower=True)[0][np.arange(rows + rows // 2) % rows]
 
     @classmethod
     def of(cls, whiteners: np.ndarray, log_peaks: np.ndarray, factor: np.ndarray) -> Self | None:
         """From affine whiteners (k, d, d + 1), (k,) log-peaks and a typical (d, d) Cholesky factor; None if unsafe."""
-        size = len(factor) + 1
-        from_frame = np.eye(size)
-        from_frame[:-1, :-1] = factor
-        framed = whiteners @ from_frame
-        forms = framed.mT @ framed / -2
+        unwhitener = np.eye(len(factor) + 1)
+        unwhitener[:-1, :-1] = factor
+        relative = whiteners @ unwhitener
+        forms = relative.mT @ relative / -2
         if not np.abs(forms).max() < LARGEST_COEFFICIENT:
             return None
         forms[:, -1, -1] += log_peaks
-        shifts, first = np.arange(size // 2 + 1)[:, None], np.arange(size)
-        # A pair stands for its mirror image too, unless that is among the products itself.
-        coefficients = forms[:, first, (first + shifts) % size] * np.where(2 * shifts % size, 2, 1)
-        frame = dtrtri(from_frame, lower=True)[0][np.arange(size + size // 2) % size]
-        return cls(frame, coefficients.reshape(len(forms), -1))
+        first, second, cells = _pairs(len(unwhitener))
+        return cls(unwhitener, forms[:, first, second] * cells)
+
+    def products(self, columns: np.ndarray) -> np.ndarray:
+        """(d + 1, n) -> (size, n), in the order of `_pairs`."""
+        rows, n = columns.shape
+        whitened = self._whitener @ columns
+        row, item = n * whitened.itemsize, whitened.itemsize
+        shifted = np.ndarray((rows // 2 + 1, rows, n), buffer=whitened, strides=(row, row, item))
+        return (shifted * whitened[:rows]).reshape(self.size, n)
 
     def log_terms(self, columns: np.ndarray) -> np.ndarray:
         """ln(weight × density), (d + 1, n) -> (k, n)."""
-        size, n = columns.shape
-        wrapped = self._frame @ columns
-        row, item = n * wrapped.itemsize, wrapped.itemsize
-        shifted = np.ndarray((size // 2 + 1, size, n), buffer=wrapped, strides=(row, row, item))
-        return self._coefficients @ (shifted * wrapped[:size]).reshape(-1, n)
+        return self.coefficients @ self.products(columns)
+
+    def outer_sums(self, sums: np.ndarray) -> np.ndarray:
+        """Weighted sums of products, (k, size), as the same sums of column × columnᵀ, (k, d + 1, d + 1)."""
+        rows = len(self._unwhitener)
+        first, second, _ = _pairs(rows)
+        matrices = np.empty((len(sums), rows, rows))
+        matrices[:, first, second] = matrices[:, second, first] = sums
+        return self._unwhitener @ matrices @ self._unwhitener.T
+
+
+@cache
+def _pairs(rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row paired with itself, the next, and so on halfway round; and how many cells of a matrix a pair stands for.
+
+    >>> [part.tolist() for part in _pairs(3)]
+    [[0, 1, 2, 0, 1, 2], [0, 1, 2, 1, 2, 0], [1, 1, 1, 2, 2, 2]]
+    """
+    shift, first = np.divmod(np.arange((rows // 2 + 1) * rows), rows)
+    # A pair stands for its mirror image too, unless that is among the pairs itself.
+    return first, (first + shift) % rows, np.where(2 * shift % rows, 2, 1)

@@ -11,11 +11,13 @@ from typing import Any, Self
 import numpy as np
 
 from amiss.errors import Unusable
+from amiss.maths.blocks import in_blocks
 from amiss.maths.checks import numbers
-from amiss.maths.densities.base import SCORE_CAP, Expectation, Fit, Progress, Recipe, blocks, unwatched
+from amiss.maths.densities.base import SCORE_CAP, Fit, Recipe
 from amiss.maths.densities.components import Components
 from amiss.maths.densities.mixture import Mixture, checked_components, run_em
 from amiss.maths.densities.scales import Scales, measure, sample
+from amiss.maths.progress import Progress, unwatched
 
 
 class Bend:
@@ -48,10 +50,9 @@ class Bend:
         columns[self.fields] = np.arcsinh(ratios) * self._knees
         return columns.T, np.add.reduce(np.log1p(ratios * ratios)) / 2
 
-    def undo(self, values: np.ndarray) -> np.ndarray:
-        columns = values.T.copy()
-        columns[self.fields] = self._origins + np.sinh(columns[self.fields] / self._knees) * self._knees
-        return columns.T
+    def undo(self, columns: np.ndarray) -> None:
+        """Put (..., d, n) values back on the fields' own scale, in place."""
+        columns[..., self.fields, :] = self._origins + np.sinh(columns[..., self.fields, :] / self._knees) * self._knees
 
 
 class Skewed(Mixture):
@@ -84,11 +85,11 @@ class Skewed(Mixture):
         return super().parameters() | {"origins": self.bend.origins.tolist(), "knees": self.bend.knees.tolist()}
 
     def scores(self, values: np.ndarray) -> np.ndarray:
-        scores = np.empty(len(values))
-        for block in blocks(len(values), self.components.width):
-            bent, stretch = self.bend.apply(values[block])
-            np.add(self.components.scores(bent), stretch, out=scores[block])
-        return np.fmin(scores, SCORE_CAP, out=scores)
+        return in_blocks(self._scores, values, self.components.width)
+
+    def _scores(self, values: np.ndarray) -> np.ndarray:
+        bent, stretch = self.bend.apply(values)
+        return np.fmin(self.components.scores(bent) + stretch, SCORE_CAP)
 
     def responsibilities(self, values: np.ndarray) -> np.ndarray:
         return super().responsibilities(self.bend.apply(values)[0])
@@ -98,8 +99,10 @@ class Skewed(Mixture):
 
     def _probe(self, least_variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         records, chances = super()._probe(least_variance)
-        return self.bend.undo(records), chances
+        self.bend.undo(records.T)
+        return records, chances
 
-    def expect(self, values: np.ndarray, rate: float) -> Expectation:
-        expected, low, high, surprise = super().expect(self.bend.apply(values)[0], rate)
-        return Expectation(self.bend.undo(expected), self.bend.undo(low), self.bend.undo(high), surprise)
+    def expect(self, values: np.ndarray, rate: float) -> np.ndarray:
+        expectation = super().expect(self.bend.apply(values)[0], rate)
+        self.bend.undo(expectation[:3])
+        return expectation

@@ -7,6 +7,7 @@ import numpy as np
 from amiss.maths.densities import em
 from amiss.maths.densities.base import Recipe
 from amiss.maths.densities.components import Components
+from amiss.maths.densities.moments import Moments
 from amiss.maths.densities.scales import sample
 
 
@@ -49,7 +50,7 @@ def _on_clusters(values: np.ndarray, recipe: Recipe, rng: np.random.Generator) -
     clusters = (offsets[labels == label] for label in range(len(centres)))
     covariances = np.array([cluster.T @ cluster / max(len(cluster), 1) for cluster in clusters])
     means = recipe.scales.centre + centres * recipe.scales.spread
-    return em.assemble(sizes, means, covariances, replace(recipe, shrinkage=max(recipe.shrinkage, 0.5)))
+    return em.assemble(Moments(sizes, means, covariances), replace(recipe, shrinkage=max(recipe.shrinkage, 0.5)))
 
 
 def _spread_seeds(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

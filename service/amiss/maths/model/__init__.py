@@ -83,23 +83,21 @@ class Model:
     @np.errstate(all="ignore")
     def explain(self, values: np.ndarray) -> Explanation:
         """Each field given the record's other fields. A missing field has NaN and no share."""
+        rate = min(max(self.false_alarm_rate, 1e-9), 0.1)
+        if not np.count_nonzero(np.isnan(values)):
+            return Explanation(*_explain(self.density, values, rate))
         result = np.full((4, *values.shape), np.nan)
         result[3] = 0
-        rate = min(max(self.false_alarm_rate, 1e-9), 0.1)
         for rows, present in patterns(values, self.density):
-            cells = np.ix_(rows, present)
-            *bounds, surprise = self._marginal(present).expect(values[cells], rate)
-            surprise = np.maximum(np.nan_to_num(surprise), 1e-12)
-            for target, source in zip(result, [*bounds, surprise / surprise.sum(axis=1, keepdims=True)], strict=True):
-                target[cells] = np.nan_to_num(source)
+            result[:, rows[:, None], present] = _explain(self._marginal(present), values[np.ix_(rows, present)], rate)
         return Explanation(*result)
 
     @np.errstate(all="ignore")
     def responsibilities(self, values: np.ndarray) -> np.ndarray:
         """Each component's share of each record's density, (n, k)."""
-        result = np.empty((len(values), self.density.responsibilities(values[:0]).shape[1]))
+        result = np.empty((len(values), len(self.density.responsibilities(values[:0]))))
         for rows, present in patterns(values, self.density):
-            result[rows] = self._marginal(present).responsibilities(values[np.ix_(rows, present)])
+            result[rows] = self._marginal(present).responsibilities(values[np.ix_(rows, present)]).T
         return result
 
     def _marginal(self, present: np.ndarray) -> Density:
@@ -143,3 +141,13 @@ class Model:
             tuple(warning for warning in texts(document, "warnings") if not warning.startswith(FEW_RECORDS)),
             {key: remarks(document, key) for key in ("training", "selection") if key in document},
         )
+
+
+def _explain(density: Density, values: np.ndarray, rate: float) -> np.ndarray:
+    """The four parts of an `Explanation` of complete (m, d) values, (4, m, d)."""
+    parts = density.expect(values, rate)
+    if np.count_nonzero(np.isfinite(parts)) < parts.size:
+        np.nan_to_num(parts, copy=False)
+    surprise = np.maximum(parts[3], 1e-12)
+    parts[3] = surprise / np.add.reduce(surprise)
+    return parts.mT

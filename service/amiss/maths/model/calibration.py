@@ -14,6 +14,7 @@ from amiss.maths.model.tails import count_apart, extrapolate
 DEFAULT_RATE = 0.001
 SMALLEST_P = 1e-300
 MOST_KNOTS = 1000
+MANY_SCORES = 400  # from here it pays to order scores before looking them up
 MOST_WILD = 3  # records that are too wild to have a say in the threshold
 
 
@@ -55,9 +56,21 @@ class Calibration:
     def _log_p(self) -> np.ndarray:
         return np.log(self.p_values)
 
+    @cached_property
+    def _byte_scale(self) -> float:
+        """Spreads all but the highest 1% of normal scores over 0 to 255."""
+        return 255 / (self.score(np.array(0.01)) - self.scores[0])
+
     def p_value(self, scores: np.ndarray) -> np.ndarray:
         """The chance that a normal record scores as high."""
-        return np.exp(np.interp(scores, self.scores, self._log_p))
+        if scores.size < MANY_SCORES:
+            return np.exp(np.interp(scores, self.scores, self._log_p))
+        # `interp` searches from where it found the last score, so scores in rough order take it a third of the time.
+        # Sorting by one byte costs next to nothing.
+        order = ((scores - self.scores[0]) * self._byte_scale).clip(0.0, 255.0).astype(np.uint8).argsort(kind="stable")
+        log_p = np.empty(len(scores))
+        log_p[order] = np.interp(scores[order], self.scores, self._log_p)
+        return np.exp(log_p, out=log_p)
 
     def score(self, p_values: np.ndarray) -> np.ndarray:
         """The score that normal records pass with each chance."""

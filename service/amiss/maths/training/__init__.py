@@ -8,11 +8,12 @@ import numpy as np
 
 from amiss.errors import Unusable
 from amiss.maths.densities import FAMILIES
-from amiss.maths.densities.base import Density, Fit, Progress, Recipe, unwatched
+from amiss.maths.densities.base import Density, Fit, Recipe
 from amiss.maths.densities.scales import LARGEST_VALUE, measure
 from amiss.maths.model import Model
 from amiss.maths.model.calibration import Calibration
 from amiss.maths.model.partial import PartialScorer
+from amiss.maths.progress import Progress, between, unwatched
 from amiss.maths.training import advice
 from amiss.maths.training.folds import held_out_scores
 from amiss.maths.training.options import TrainingOptions
@@ -35,6 +36,8 @@ def train(values: np.ndarray, fields: Sequence[str], options: TrainingOptions, p
     >>> model.family, model.judge(np.array([[25.0], [250.0]])).flags.tolist()
     ('gamma', [False, True])
     """
+    # With its default buffer, NumPy copies blocks of records to broadcast over them. `errstate` restores it.
+    np.setbufsize(512)
     try:
         return _train(values, tuple(fields), options.settled(), progress)
     except np.linalg.LinAlgError:
@@ -63,9 +66,9 @@ def _train(posted: np.ndarray, fields: tuple[str, ...], options: TrainingOptions
     start, done = recipe.start, 0.05
     progress(done)
     if options.needs_search:
-        recipe, start, report["selection"] = select(values, recipe, _between(progress, done, 0.5))
+        recipe, start, report["selection"] = select(values, recipe, between(progress, done, 0.5))
         done = 0.5
-    fit, scores, calibration = _fit_and_calibrate(values, recipe, start, _between(progress, done, 1))
+    fit, scores, calibration = _fit_and_calibrate(values, recipe, start, between(progress, done, 1))
 
     report["training"] = {
         "records": len(rows),
@@ -86,12 +89,12 @@ def _fit_and_calibrate(
     """The fit to (n, d) values in random order, its scores of them, and its calibration."""
     records_to_spare = recipe.shrinkage > 0 and len(shuffled) >= 2 * TILED_RECORDS
     fitted = shuffled[:TILED_RECORDS] if records_to_spare else shuffled
-    fit = FAMILIES[recipe.family].fit(fitted, replace(recipe, start=start), _between(progress, 0, 0.7))
+    fit = FAMILIES[recipe.family].fit(fitted, replace(recipe, start=start), between(progress, 0, 0.7))
     scores = fit.density.scores(shuffled)
     if records_to_spare:
         calibration = Calibration.fit(scores[TILED_RECORDS:], scores[TILED_RECORDS:])
     else:
-        held_out = held_out_scores(shuffled, recipe, fit, _between(progress, 0.7, 1))
+        held_out = held_out_scores(shuffled, recipe, fit, between(progress, 0.7, 1))
         calibration = Calibration.fit(held_out, scores, fit.density.size)
     progress(1)
     return fit, scores, calibration
@@ -114,8 +117,3 @@ def _refuse_any(unfit: np.ndarray, why: str, values: np.ndarray, rows: np.ndarra
     if unfit.any():
         row, column = divmod(int(unfit.argmax()), len(fields))
         raise Unusable(f"record {rows[row]} has {values[row, column]:g} in field '{fields[column]}', but {why}")
-
-
-def _between(progress: Progress, start: float, end: float) -> Progress:
-    """The progress of a stage, as that part of the whole."""
-    return lambda done: progress(end if done == 1 else start + (end - start) * done)

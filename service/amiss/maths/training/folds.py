@@ -7,7 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from amiss.maths.densities import FAMILIES
-from amiss.maths.densities.base import Density, Fit, Progress, Recipe
+from amiss.maths.densities.base import Density, Fit, Recipe
+from amiss.maths.progress import Progress
 
 FOLDS = 5
 

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from amiss.maths.densities.base import Density, Progress, Recipe
+from amiss.maths.densities.base import Density, Recipe
 from amiss.maths.densities.mixture import Mixture
 from amiss.maths.densities.skewed import Bend
+from amiss.maths.progress import Progress
 from amiss.maths.training.folds import FOLDS, fit_and_score, split
 
 SEARCHED_RECORDS = 10_000

@@ -1,0 +1,67 @@
+"""EM's pass over the records: each component's share of them, and the mean and covariance of that share."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from amiss.maths.blocks import blocks
+from amiss.maths.densities.base import SCORE_CAP
+from amiss.maths.densities.components import Components, shares
+from amiss.maths.densities.quadratic import Quadratic
+
+# The products of pairs of fields serve all components at once, which pays if there are few fields to each.
+FIELDS_PER_COMPONENT = 3
+NEGLIGIBLE_SHARE = 1e-16  # of the largest that a component has in any record
+
+
+class Moments(NamedTuple):
+    sizes: np.ndarray  # (k,), in records
+    means: np.ndarray  # (k, d)
+    covariances: np.ndarray  # (k, d, d)
+
+
+def weigh(values: np.ndarray, components: Components) -> tuple[Moments, float]:
+    """The moments of (n, d) values as the components share them, and their mean log-likelihood."""
+    if components.width <= FIELDS_PER_COMPONENT * components.count and components.quadratic:
+        origins = components.origin.T
+        sums, likelihood = _sum_products(values, components, components.quadratic)
+    else:
+        origins = components.means
+        sums, likelihood = _sum_members(values, components)
+    sizes = sums[:, -1, -1]
+    averages = sums[:, :-1] / sizes[:, None, None]
+    squares, shifts = averages[:, :, :-1], averages[:, :, -1:]
+    return Moments(sizes, origins + shifts[:, :, 0], squares - shifts * shifts.mT), likelihood / len(values)
+
+
+def _sum_products(values: np.ndarray, components: Components, quadratic: Quadratic) -> tuple[np.ndarray, float]:
+    """Σ share · u uᵀ, (k, d + 1, d + 1), where u is (record − the components' origin, 1); and the log-likelihood."""
+    sums, likelihood = np.zeros((components.count, quadratic.size)), 0.0
+    for block in blocks(len(values), quadratic.size):
+        products = quadratic.products(components.columns(values[block]))
+        memberships, log_densities = shares(np.fmax(quadratic.coefficients @ products, -SCORE_CAP))
+        sums += memberships @ products.T
+        likelihood += float(log_densities.sum())
+    return quadratic.outer_sums(sums), likelihood
+
+
+def _sum_members(values: np.ndarray, components: Components) -> tuple[np.ndarray, float]:
+    """The same, where u is (record − each component's own mean, 1).
+
+    With many fields most records belong to one component alone, so each component visits only its own.
+    """
+    k, d = components.count, components.width
+    sums, likelihood = np.zeros((k, d + 1, d + 1)), 0.0
+    for block in blocks(len(values), max(d // k, 8)):
+        records = np.ascontiguousarray(values[block])
+        memberships, log_densities = components.responsibilities(records)
+        likelihood += float(log_densities.sum())
+        counted = memberships > NEGLIGIBLE_SHARE * memberships.max(axis=1, keepdims=True)
+        for total, mean, roots, own in zip(sums, components.means, np.sqrt(memberships), counted, strict=True):
+            offsets, roots = records.compress(own, axis=0), roots.compress(own)
+            offsets -= mean
+            offsets *= roots[:, None]
+            total[:-1, :-1] += offsets.T @ offsets
+            total[:-1, -1] += roots @ offsets
+            total[-1, -1] += roots @ roots
+    return sums, likelihood
