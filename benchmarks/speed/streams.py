@@ -39,8 +39,8 @@ def run(seconds: int, quick: bool) -> None:
 
     for records, width, form in [(1000, 8, "rows")] + ([] if quick else _OTHER_ONE_KEY_BATCHES):
         row(f"{records:,} × {width}, one key, {form}", _one_key(records, width, form, seconds), 1, records, width)
-    for keys in (1000,) if quick else (1000, 10_000):
-        row(f"{keys:,} keys × 1 record × 1, timed", _many_keys(keys), keys, 1, 1)
+    for keys, width in [(1000, 1)] + ([] if quick else [(10_000, 1), (1000, 8)]):
+        row(f"{keys:,} keys × 1 record × {width}, timed", _many_keys(keys, width), keys, 1, width)
 
 
 def river_rate(width: int) -> float:
@@ -102,15 +102,13 @@ def _one_key(records: int, width: int, form: str, seconds: int) -> Measured:
         return measure(amiss, load)
 
 
-def _many_keys(keys: int, steps: int = 128) -> Measured:
-    random = np.random.default_rng(0)
+def _many_keys(keys: int, width: int, steps: int = 128) -> Measured:
+    random, names = np.random.default_rng(0), ["host", "time", *made.names(width)]
 
     def batch(steps: Sequence[int], hosts: Sequence[int]) -> bytes:
-        values = iter(random.normal(50, 5, len(steps) * len(hosts)).round(4).tolist())
-        times = [START + 15 * step for step in steps]
-        return rig.as_json(
-            [{"host": f"host-{host}", "time": at, "value": next(values)} for at in times for host in hosts]
-        )
+        labels = [(f"host-{host}", START + 15 * step) for step in steps for host in hosts]
+        rows = zip(labels, random.normal(50, 5, (len(labels), width)).round(4).tolist(), strict=True)
+        return rig.as_json([dict(zip(names, (*label, *values), strict=True)) for label, values in rows])
 
     with rig.amiss() as amiss:
         caller = rig.Caller(amiss.port)

@@ -16,12 +16,11 @@ from google.protobuf.message import DecodeError
 from amiss.errors import TooLarge, Unreadable, Unsupported
 from amiss.records.batch import Batch
 from amiss.records.pacing import in_pieces
-from amiss.records.prometheus.series import NAME, key_of
+from amiss.records.prometheus.series import FIELD, NAME, key_of
 from amiss.records.table import Fault, too_many
 from amiss.settings import MIB, Limits
 
 MEDIA_TYPE = "application/x-protobuf"
-FIELD = "value"
 
 _COUNTER_ENDINGS = ("_total", "_count", "_sum", "_bucket")
 _STALE_MARKER = 0x7FF0000000000002

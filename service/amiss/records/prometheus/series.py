@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 
 NAME = "__name__"
+FIELD = "value"
+"""The one field of a series' records."""
 
 _BARE = r'[^{}=,"\\\s]+'
 _QUOTED = r'"(?:[^"\\]|\\.)*"'

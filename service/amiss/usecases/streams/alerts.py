@@ -47,8 +47,14 @@ def describe(alert: Document) -> str:
 def _describe_field(field: Document) -> str:
     numbers = [field[name] or 0.0 for name in ("value", "low", "high")]
     # As many digits as it takes to tell the three apart.
-    digits = next(
-        (count for count in range(4, 16) if len({f"{n:.{count}g}" for n in numbers}) == len(set(numbers))), 16
-    )
-    value, low, high = (f"{float(f'{number:.{digits}g}'):,.15g}" for number in numbers)
+    enough = (digits for digits in range(4, 16) if len({_shown(each, digits) for each in numbers}) == len(set(numbers)))
+    value, low, high = map(_shown, numbers, [next(enough, 16)] * 3)
     return f"{field['name']} is {value}, expected {low} to {high}"
+
+
+def _shown(number: float, digits: int) -> str:
+    """
+    >>> [_shown(number, 4) for number in (39197.3, 12.34567, 1.234567e20)]
+    ['39,197', '12.35', '1.235e+20']
+    """
+    return f"{number:,.0f}" if 10**digits <= abs(number) < 1e15 else f"{float(f'{number:.{digits}g}'):,.15g}"

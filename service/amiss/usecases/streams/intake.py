@@ -12,7 +12,7 @@ from amiss.records.batch import Batch
 from amiss.records.cells import read_column
 from amiss.records.choice import choose_fields, listed, read_values, require_fields
 from amiss.records.labels import latest_time, read_keys, read_times, refuse_future, refuse_long_keys
-from amiss.records.prometheus.remote_write import FIELD
+from amiss.records.prometheus.series import FIELD
 from amiss.records.table import Fault, Table, refuse_faults
 from amiss.settings import Limits
 from amiss.usecases.streams.definition import Definition, StreamSettings
