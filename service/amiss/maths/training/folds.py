@@ -11,6 +11,8 @@ from amiss.maths.densities.base import Density, Fit, Recipe
 from amiss.maths.progress import Progress
 
 FOLDS = 5
+REFIT_STEPS = 30
+REFIT_TOLERANCE = 0.003  # nats a record: what is left of a fold's pull on the fit then hardly moves a rate
 
 
 def split(shuffled: np.ndarray, folds: int = FOLDS) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -28,17 +30,25 @@ def fit_and_score(recipe: Recipe, seen: np.ndarray, unseen: np.ndarray) -> tuple
 
 def held_out_scores(shuffled: np.ndarray, recipe: Recipe, served: Fit, progress: Progress) -> np.ndarray:
     """The records' scores, each under a fit like the served one that did not see it."""
-    n, size = len(shuffled), served.density.size
-    if n >= 50 * size:
-        # With so many records to a parameter, a step or two from the served fit forgets a fold, and stays with
-        # the optimum that is served, which a fresh start might miss.
-        recipe = replace(recipe, start=served.density, max_iterations=1 if n >= 500 * size else 4)
-    else:
-        recipe = replace(recipe, max_iterations=min(max(served.iterations, 1), 60), starts=min(recipe.starts, 2))
+    recipe = _refit_recipe(recipe, served, len(shuffled))
     # A small table's fits improve quickly with each record, so less of it is held out at a time.
-    folds = 2 * FOLDS if n < 1000 else FOLDS
+    folds = 2 * FOLDS if len(shuffled) < 1000 else FOLDS
     pieces: list[np.ndarray] = []
     for fold in split(shuffled, folds):
         pieces.append(fit_and_score(recipe, *fold)[1])
         progress(len(pieces) / folds)
     return np.concatenate(pieces)
+
+
+def _refit_recipe(recipe: Recipe, served: Fit, records: int) -> Recipe:
+    """How to fit all but one fold of the records.
+
+    EM goes on from the served fit until it has forgotten the fold. That keeps to the optimum that is served, which a
+    fresh start might miss, and takes a few steps where a fresh start takes as many as the served fit did.
+    """
+    per_parameter = records / served.density.size
+    if recipe.shrinkage and per_parameter < 50:
+        # A tiling stops long before an optimum, so its small tiles would remember where the fold had put them.
+        return replace(recipe, max_iterations=served.iterations)
+    steps = 1 if per_parameter >= 500 else min(recipe.max_iterations, REFIT_STEPS)
+    return replace(recipe, start=served.density, max_iterations=steps, tolerance=REFIT_TOLERANCE)
