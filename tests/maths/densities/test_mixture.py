@@ -32,9 +32,10 @@ def test_two_components_without_the_swapped_row_score_it_highest_by_far():
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("steps", [1, 7])
-def test_steps_and_responsibilities_are_scikit_learns(steps):
-    values = clusters(rng(), 5000, 3, 3)
-    weights, means, identities = [0.2, 0.3, 0.5], values[:3], np.tile(np.eye(3), (3, 1, 1))
+@pytest.mark.parametrize("width", [3, 12])  # few and many fields are summed in different ways
+def test_steps_and_responsibilities_are_scikit_learns(steps, width):
+    values = clusters(rng(), 10_000, width, 3)
+    weights, means, identities = [0.2, 0.3, 0.5], values[:3], np.tile(np.eye(width), (3, 1, 1))
     start = {"weights": weights, "means": means.tolist(), "covariances": identities.tolist()}
     model = fit(values, start=start, max_iterations=steps, robust=False)
     peer = GaussianMixture(
@@ -115,3 +116,9 @@ def test_a_value_between_two_modes_is_outside_the_range_reported():
     model = fit(np.concatenate([rng().normal(0, 1, 700), rng(1).normal(30, 1, 300)]))
     expected, low, high, _ = np.array(model.explain(np.array([[14.0]]))).ravel()
     assert -5 < low < expected < high < 5
+
+
+def test_chance_correlations_are_not_carried_out_to_wild_values():
+    explanation = fit(rng().normal(size=(3000, 14))).explain(np.full((1, 14), 50.0))
+    assert (np.abs(explanation.expected) < 1.5).all()
+    np.testing.assert_allclose(explanation.share, 1 / 14, rtol=0.2)

@@ -31,6 +31,17 @@ def test_the_rate_is_kept_by_a_mixture_that_overfits():
     assert 0.025 < flags(model, rng(1).normal(size=(20_000, 10))).mean() < 0.1
 
 
+def test_the_rate_is_kept_with_few_records_to_a_parameter():
+    model = fit(rng().normal(size=(5000, 20)), components=4, max_iterations=100, false_alarm_rate=0.05)
+    assert 0.04 < flags(model, rng(1).normal(size=(20_000, 20))).mean() < 0.06
+
+
+def test_p_values_are_the_same_in_a_batch_as_alone():
+    sample = rng().exponential(size=2000)
+    calibration, scores = Calibration.fit(sample, sample), np.append(3 * sample, [-1e300, -5, 1e300])
+    np.testing.assert_allclose(calibration.p_value(scores), list(map(calibration.p_value, scores)), rtol=1e-14)
+
+
 # A power-law tail of scores, which only a density of the wrong shape gives, is followed less closely.
 @pytest.mark.parametrize(("law", "slack"), [(stats.expon(), 2), (stats.gamma(4), 2), (stats.pareto(3, scale=10), 3)])
 def test_the_tail_reaches_past_the_scores_seen(law, slack):

@@ -5,8 +5,11 @@ from scipy.special import ndtri
 
 from amiss.maths.densities.components import Components, log_sum
 
-# Past so many deviations, squares overflow and rounding swamps the other fields, and the blame is the same.
-FARTHEST = 1e6
+# In deviations from the components. A fit knows nothing of how fields go together beyond this, and chance
+# correlations, carried so far, would expect absurd values.
+FARTHEST_KNOWN = 6
+# Farther out, squares overflow, and the blame is the same.
+FARTHEST_TOLD_APART = 1e6
 
 
 class Conditionals:
@@ -17,8 +20,7 @@ class Conditionals:
 
     def __init__(self, components: Components) -> None:
         self._whiten = components.whiten
-        reach = FARTHEST * np.sqrt(components.covariances.diagonal(axis1=1, axis2=2))
-        self._lowest, self._highest = (components.means - reach).min(axis=0), (components.means + reach).max(axis=0)
+        self._known, self._told_apart = _box(components, FARTHEST_KNOWN), _box(components, FARTHEST_TOLD_APART)
         self._widths = 1 / np.linalg.norm(components.whiteners, axis=1)[:, :, None]
         self._to_residuals = components.whiteners.mT * self._widths
         self._log_peaks = components.log_peaks[:, :, None]
@@ -26,16 +28,19 @@ class Conditionals:
 
     def expect(self, values: np.ndarray, rate: float) -> np.ndarray:
         """As `Density.expect`."""
-        values = np.minimum(np.maximum(values, self._lowest), self._highest)
-        whitened = np.minimum(np.maximum(self._whiten(values), -1e100), 1e100)
-        residuals = self._to_residuals @ whitened  # how many widths the value lies above each bell's centre
-        centres = values.T - residuals * self._widths
+        given = _clip(values, *self._known)
+        whitened = _clip(self._whiten(given), -1e100, 1e100)
+        given_residuals = self._to_residuals @ whitened
+        centres = given.T - given_residuals * self._widths
+        # How many widths the value lies above each bell's centre.
+        residuals = given_residuals + (_clip(values, *self._told_apart) - given).T / self._widths
         drops = 0.5 * np.square(residuals)  # of each bell's log-density, from its centre to the value
         if len(centres) == 1:
             margins = ndtri(rate / 2) * self._widths
             return np.concatenate([centres, centres + margins, centres - margins, drops])
 
-        log_heights = self._log_peaks - 0.5 * np.add.reduce(np.square(whitened), axis=1, keepdims=True) + drops
+        other_distances = np.add.reduce(np.square(whitened), axis=1, keepdims=True) - np.square(given_residuals)
+        log_heights = self._log_peaks - 0.5 * other_distances
         log_heights -= np.maximum.reduce(log_heights)
         weights = np.exp(log_heights + self._log_widths)
         weights /= np.add.reduce(weights)
@@ -56,3 +61,14 @@ def _on_reported_side(residuals: np.ndarray, reach: np.ndarray, weights: np.ndar
     covered = np.logical_or.reduce(weights * (np.abs(residuals) <= reach))
     weightier_below = np.add.reduce(np.copysign(weights, residuals)) >= 0
     return covered | ((residuals > 0) == weightier_below)
+
+
+def _box(components: Components, deviations: float) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest and the highest values, (d,), that are within so many deviations of some component."""
+    reach = deviations * np.sqrt(components.covariances.diagonal(axis1=1, axis2=2))
+    return (components.means - reach).min(axis=0), (components.means + reach).max(axis=0)
+
+
+def _clip(values: np.ndarray, low: np.ndarray | float, high: np.ndarray | float) -> np.ndarray:
+    """`np.clip` takes twice as long on a few values."""
+    return np.minimum(np.maximum(values, low), high)
