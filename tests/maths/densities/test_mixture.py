@@ -34,7 +34,7 @@ def test_two_components_without_the_swapped_row_score_it_highest_by_far():
 @pytest.mark.parametrize("steps", [1, 7])
 @pytest.mark.parametrize("width", [3, 12])  # few and many fields are summed in different ways
 def test_steps_and_responsibilities_are_scikit_learns(steps, width):
-    values = clusters(rng(), 10_000, width, 3)
+    values = clusters(rng(), 10_000, width, 3) + rng(1).normal(0, 3, (10_000, width))
     weights, means, identities = [0.2, 0.3, 0.5], values[:3], np.tile(np.eye(width), (3, 1, 1))
     start = {"weights": weights, "means": means.tolist(), "covariances": identities.tolist()}
     model = fit(values, start=start, max_iterations=steps, robust=False)
