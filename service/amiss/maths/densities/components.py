@@ -10,6 +10,8 @@ from amiss.maths.densities.base import LOG_2PI, SCORE_CAP
 from amiss.maths.densities.quadratic import Quadratic
 
 MANY_COMPONENTS = 8  # from here, records are scored faster by products of their fields
+BAND = 12  # rows of the whiteners that are multiplied at a time
+FEW_RECORDS = 32  # up to here the calls for the bands cost more than they save
 FEW_TERMS = 256  # up to here one slow NumPy call beats seven fast ones
 
 
@@ -29,25 +31,32 @@ class Components:
         # Values near 1e9 would cancel in the product, so they are first taken from a point among them.
         self.origin = means[weights.argmax()][:, None]
         offsets = self.whiteners @ (self.origin - means[:, :, None])
-        self._stacked = np.concatenate([self.whiteners, offsets], axis=2).reshape(-1, self.width + 1)
+        self._affine = np.concatenate([offsets, self.whiteners], axis=2)  # whitens `columns`
         self._minus_halves = np.full(self.width, -0.5)
 
     def columns(self, values: np.ndarray) -> np.ndarray:
-        """(n, d) -> (d + 1, n): the records from the origin, above a row of ones."""
+        """(n, d) -> (d + 1, n): the records from the origin, below a row of ones."""
         columns = np.empty((self.width + 1, len(values)))
-        np.subtract(values.T, self.origin, out=columns[:-1])
-        columns[-1] = 1
+        np.subtract(values.T, self.origin, out=columns[1:])
+        columns[0] = 1
         return columns
 
     def whiten(self, values: np.ndarray) -> np.ndarray:
         """(n, d) -> (k, d, n): each record as each component sees it, with mean 0 and unit covariance."""
-        return (self._stacked @ self.columns(values)).reshape(self.count, self.width, -1)
+        columns = self.columns(values)
+        if self.width <= BAND or len(values) <= FEW_RECORDS:
+            return (self._affine.reshape(-1, len(columns)) @ columns).reshape(self.count, self.width, -1)
+        # Whiteners are triangular, so each band of their rows needs only the fields up to its last.
+        whitened = np.empty((self.count, self.width, len(values)))
+        for first in range(0, self.width, BAND):
+            band, needed = slice(first, first + BAND), first + BAND + 1
+            np.matmul(self._affine[:, band, :needed], columns[:needed], out=whitened[:, band])
+        return whitened
 
     @cached_property
     def quadratic(self) -> Quadratic | None:
         """The same components in terms of products of fields, unless those would cancel."""
-        whiteners = self._stacked.reshape(self.count, self.width, -1)
-        return Quadratic.of(whiteners, self.log_peaks[:, 0], np.einsum("k,kij->ij", self.weights, self.factors))
+        return Quadratic.of(self._affine, self.log_peaks[:, 0], np.einsum("k,kij->ij", self.weights, self.factors))
 
     def scores(self, values: np.ndarray) -> np.ndarray:
         """Negative log-likelihoods, (n, d) -> (n,)."""

@@ -28,14 +28,14 @@ def weigh(values: np.ndarray, components: Components) -> tuple[Moments, float]:
     else:
         origins = components.means
         sums, likelihood = _sum_members(values, components)
-    sizes = sums[:, -1, -1]
-    averages = sums[:, :-1] / sizes[:, None, None]
-    squares, shifts = averages[:, :, :-1], averages[:, :, -1:]
+    sizes = sums[:, 0, 0]
+    averages = sums[:, 1:] / sizes[:, None, None]
+    shifts, squares = averages[:, :, :1], averages[:, :, 1:]
     return Moments(sizes, origins + shifts[:, :, 0], squares - shifts * shifts.mT), likelihood / len(values)
 
 
 def _sum_products(values: np.ndarray, components: Components, quadratic: Quadratic) -> tuple[np.ndarray, float]:
-    """Σ share · u uᵀ, (k, d + 1, d + 1), where u is (record − the components' origin, 1); and the log-likelihood."""
+    """Σ share · u uᵀ, (k, d + 1, d + 1), where u is (1, record − the components' origin); and the log-likelihood."""
     sums, likelihood = np.zeros((components.count, quadratic.size)), 0.0
     for block in blocks(len(values), quadratic.size):
         products = quadratic.products(components.columns(values[block]))
@@ -46,13 +46,13 @@ def _sum_products(values: np.ndarray, components: Components, quadratic: Quadrat
 
 
 def _sum_members(values: np.ndarray, components: Components) -> tuple[np.ndarray, float]:
-    """The same, where u is (record − each component's own mean, 1).
+    """The same, where u is (1, record − each component's own mean); the first row is not filled in past its corner.
 
     With many fields most records belong to one component alone, so each component visits only its own.
     """
     k, d = components.count, components.width
     sums, likelihood = np.zeros((k, d + 1, d + 1)), 0.0
-    for block in blocks(len(values), max(d // k, 8)):
+    for block in blocks(len(values), max(d // k, 8)):  # sized for one component's part of it
         records = np.ascontiguousarray(values[block])
         memberships, log_densities = components.responsibilities(records)
         likelihood += float(log_densities.sum())
@@ -61,7 +61,7 @@ def _sum_members(values: np.ndarray, components: Components) -> tuple[np.ndarray
             offsets, roots = records.compress(own, axis=0), roots.compress(own)
             offsets -= mean
             offsets *= roots[:, None]
-            total[:-1, :-1] += offsets.T @ offsets
-            total[:-1, -1] += roots @ offsets
-            total[-1, -1] += roots @ roots
+            total[0, 0] += roots @ roots
+            total[1:, 0] += roots @ offsets
+            total[1:, 1:] += offsets.T @ offsets
     return sums, likelihood

@@ -16,7 +16,7 @@ LARGEST_COEFFICIENT = 1e4
 
 
 class Quadratic:
-    """Records come as columns, (d + 1, n), above a row of ones. Each is first whitened by one typical covariance.
+    """Records come as columns, (d + 1, n), below a row of ones. Each is first whitened by one typical covariance.
 
     `coefficients`, (k, size), turn a record's products into each component's ln(weight × density).
     """
@@ -31,12 +31,12 @@ class Quadratic:
     def of(cls, whiteners: np.ndarray, log_peaks: np.ndarray, factor: np.ndarray) -> Self | None:
         """From affine whiteners (k, d, d + 1), (k,) log-peaks and a typical (d, d) Cholesky factor; None if unsafe."""
         unwhitener = np.eye(len(factor) + 1)
-        unwhitener[:-1, :-1] = factor
+        unwhitener[1:, 1:] = factor
         relative = whiteners @ unwhitener
         forms = relative.mT @ relative / -2
         if not np.abs(forms).max() < LARGEST_COEFFICIENT:
             return None
-        forms[:, -1, -1] += log_peaks
+        forms[:, 0, 0] += log_peaks
         first, second, cells = _pairs(len(unwhitener))
         return cls(unwhitener, forms[:, first, second] * cells)
 
