@@ -9,7 +9,7 @@ from scipy.special import logsumexp
 
 from amiss.errors import Unusable
 from amiss.maths.densities import FAMILIES
-from amiss.maths.model import SCORE_CAP
+from amiss.maths.densities.base import SCORE_CAP
 from amiss.maths.training import TrainingOptions, train
 from tests.support.models import DAVIS, exported, fit, flags, parameters, reimported, rng, scores, training
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from amiss.errors import Unusable
-from amiss.maths.model import SCORE_CAP
+from amiss.maths.densities.base import SCORE_CAP
 from tests.support.models import DAVIS, fit, parameters, scores
 
 

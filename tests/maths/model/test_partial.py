@@ -36,7 +36,7 @@ def test_a_batch_of_many_patterns_keeps_the_rate_and_finds_the_anomaly():
 
 
 def test_too_many_patterns_are_refused(monkeypatch):
-    monkeypatch.setattr(partial, "MOST_PATTERNS", 2)
+    monkeypatch.setattr(partial, "MOST_FIELD_SETS", 2)
     with pytest.raises(Unusable, match="3 different sets of fields"):
         flags(fit(correlated(rng(), 100, 3), family="normal"), np.where(np.eye(3), np.nan, 0))
 

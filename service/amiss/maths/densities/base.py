@@ -13,8 +13,8 @@ from amiss.maths.progress import Progress, unwatched
 SCORE_CAP = 1e300
 LOG_2PI = float(np.log(2 * np.pi))
 
-# The tail probabilities at which `Density.ladder` gives scores.
-RUNGS = np.concatenate([[0.999, 0.99], np.linspace(0.95, 0.15, 9), np.geomspace(0.1, 1e-6, 16)])
+# The tail probabilities at which `Density.tail_scores` gives scores.
+TAIL_CHANCES = np.concatenate([[0.999, 0.99], np.linspace(0.95, 0.15, 9), np.geomspace(0.1, 1e-6, 16)])
 
 
 @dataclass(frozen=True)
@@ -82,14 +82,14 @@ class Density(ABC):
         """The density of the fields that the (d,) mask keeps."""
 
     def added_variance(self, scales: Scales) -> np.ndarray:
-        """Width, (d,), that a fit on these scales gives to its narrowest directions, and that records lack."""
+        """The variance, (d,), that the floors of a fit on these scales add, and that real records lack."""
         return scales.least_variance
 
     @abstractmethod
-    def ladder(self, least_variance: np.ndarray) -> np.ndarray:
-        """The scores that the density's own records pass with the probabilities in RUNGS.
+    def tail_scores(self, least_variance: np.ndarray) -> np.ndarray:
+        """The scores that the density's own records pass with the probabilities in TAIL_CHANCES.
 
-        `least_variance`, (d,), is from `added_variance`.
+        `least_variance`, (d,), is from `added_variance`, and those records are drawn without it.
         """
 
     @abstractmethod

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from amiss.maths.blocks import in_blocks
-from amiss.maths.densities.base import RUNGS, SCORE_CAP, Density
+from amiss.maths.densities.base import SCORE_CAP, TAIL_CHANCES, Density
 
 
 class Independent(Density):
@@ -65,15 +65,15 @@ class Independent(Density):
         table = self.field_scores(self.draw(np.random.default_rng(0), int(np.clip(2**19 // self._width, 2**14, 2**17))))
         return np.fmin(table, 1e4).astype(np.float32), np.arange(self._width)
 
-    def ladder(self, least_variance: np.ndarray) -> np.ndarray:
+    def tail_scores(self, least_variance: np.ndarray) -> np.ndarray:
         table, rows = self._simulation
         constant = self.deviations**2 <= 1.01 * least_variance
         summed = np.zeros(len(table), dtype=np.float32)
         summed[rows[~constant]] = 1
         scores = np.sort(summed @ table) + table[rows[constant]].min(axis=1).sum()
         # Past the simulation's reach, each further nat is about e times as rare.
-        seen = np.maximum(RUNGS, 16 / len(scores))
-        return scores[(len(scores) * (1 - seen)).astype(int)] + np.log(seen / RUNGS)
+        seen = np.maximum(TAIL_CHANCES, 16 / len(scores))
+        return scores[(len(scores) * (1 - seen)).astype(int)] + np.log(seen / TAIL_CHANCES)
 
     def expect(self, values: np.ndarray, rate: float) -> np.ndarray:
         expectation = np.empty((4, self._width, len(values)))

@@ -12,7 +12,7 @@ from amiss.errors import Unusable
 from amiss.maths.blocks import in_blocks
 from amiss.maths.checks import numbers
 from amiss.maths.densities import em
-from amiss.maths.densities.base import RUNGS, Density, Fit, Recipe
+from amiss.maths.densities.base import TAIL_CHANCES, Density, Fit, Recipe
 from amiss.maths.densities.components import Components
 from amiss.maths.densities.conditional import Conditionals
 from amiss.maths.densities.moments import Moments
@@ -66,11 +66,11 @@ class Mixture(Density):
         counted = (scales.grain_variance > (1.01 * IDLE_WIDTH * scales.spread) ** 2) & (self.components.count > 1)
         return np.maximum(scales.least_variance, counted * scales.grain_variance / 2)
 
-    def ladder(self, least_variance: np.ndarray) -> np.ndarray:
+    def tail_scores(self, least_variance: np.ndarray) -> np.ndarray:
         records, chances = self._probe(least_variance)
         scores = self.scores(records)
         order = np.argsort(-scores)
-        return np.interp(np.log(RUNGS), np.log(np.cumsum(chances[order]) - chances[order] / 2), scores[order])
+        return np.interp(np.log(TAIL_CHANCES), np.log(np.cumsum(chances[order]) - chances[order] / 2), scores[order])
 
     def _probe(self, least_variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Records (n, d) that stand for the density far into its tails, and the probability of each."""

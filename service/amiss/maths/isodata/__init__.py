@@ -1,5 +1,8 @@
 """ISODATA clustering: the incremental threshold algorithm, and Ball and Hall's.
 
+`threshold` is the first. `split_merge` is the second, and starts from centres found by `growing` if the number of
+clusters is given, or else by `counting`. Both `settle` the points between their moves.
+
 >>> found = cluster(np.array([[0.0, 0.0], [1.0, 0.0], [9.0, 9.0]]), ClusterOptions(threshold=2), max_clusters=10)
 >>> found.labels.tolist(), found.centers.tolist(), found.radii.tolist()
 ([0, 0, 1], [[0.5, 0.0], [9.0, 9.0]], [0.5, 0.0])
@@ -9,11 +12,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from amiss.maths.isodata.by_label import means, members, offsets, squares
 from amiss.maths.isodata.options import ClusterOptions
-from amiss.maths.isodata.settle import Partition, Progress
-from amiss.maths.isodata.space import Space, magnifier, means, members, offsets, squares
+from amiss.maths.isodata.settle import Partition
+from amiss.maths.isodata.space import Space, magnifier
 from amiss.maths.isodata.split_merge import by_split_merge
 from amiss.maths.isodata.threshold import by_threshold
+from amiss.maths.progress import Progress, unwatched
 
 __all__ = ["ClusterOptions", "Clustering", "cluster"]
 
@@ -36,7 +41,7 @@ class Clustering:
 
 
 def cluster(
-    points: np.ndarray, options: ClusterOptions, max_clusters: int, progress: Progress = lambda share: None
+    points: np.ndarray, options: ClusterOptions, max_clusters: int, progress: Progress = unwatched
 ) -> Clustering:
     """Clusters finite points (n, d). `progress` hears the share of the work done, from 0 to 1."""
     options.check(len(points), max_clusters)

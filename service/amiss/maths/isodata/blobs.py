@@ -5,7 +5,7 @@ from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import cdist, squareform
 from scipy.special import gammaln, logsumexp
 
-from amiss.maths.isodata.groups import Fit, Groups
+from amiss.maths.isodata.round_groups import Groups, RoundMixture
 
 NEIGHBOURS = 8
 NO_VALLEY = 0.1  # the log-density may dip this much within one hill
@@ -15,7 +15,7 @@ ISOLATION = 3.0  # nats of evidence that it takes to divide a blob with deep val
 POWERS = np.array([0.25, 0.5, 1, 2, 4, 8, 16, 32])
 
 
-def blob_shares(points: np.ndarray, fit: Fit) -> np.ndarray:
+def blob_shares(points: np.ndarray, fit: RoundMixture) -> np.ndarray:
     """The share (blobs, n) that each blob has in each of the points (n, d).
 
     Groups are joined in pairs, across the shallowest valley first, into a tree. From the leaves up, a branch becomes
@@ -28,6 +28,7 @@ def blob_shares(points: np.ndarray, fit: Fit) -> np.ndarray:
     if fit.count > 3 and tree[-1, 2] <= NO_VALLEY:
         return np.ones((1, len(points)))
     isolated = tree[tree[:, 2] > DEEP_VALLEY, :2]
+    # Each branch has its merit, and the shares of the blobs that earn it.
     branches = {index: (_merit(points, share, fit, 1), [share]) for index, share in enumerate(fit.shares)}
     for index, (left, right, depth, count) in enumerate(tree, fit.count):
         (left_merit, left_blobs), (right_merit, right_blobs) = branches.pop(int(left)), branches.pop(int(right))
@@ -38,7 +39,8 @@ def blob_shares(points: np.ndarray, fit: Fit) -> np.ndarray:
         # Among many isolated blobs, chance makes one or another look like two.
         benefit = ISOLATION if count == 2 and index in isolated else 0
         branches[index] = (together, [share]) if together + benefit > apart else (apart, blobs)
-    return np.array(branches[index][1])
+    [(_, blobs)] = branches.values()
+    return np.array(blobs)
 
 
 def _valleys(groups: Groups) -> np.ndarray:
@@ -56,7 +58,7 @@ def _valleys(groups: Groups) -> np.ndarray:
     return np.minimum(depths, depths.T)
 
 
-def _merit(points: np.ndarray, share: np.ndarray, fit: Fit, count: int) -> float:
+def _merit(points: np.ndarray, share: np.ndarray, fit: RoundMixture, count: int) -> float:
     """The log-likelihood that one blob, round or elliptical, earns on its `share` (n,) of the points, less a nat for
     each parameter, in place of `count` groups. Merits add up to a lower bound on the mixture's log-likelihood."""
     held = share > 1e-6

@@ -7,8 +7,8 @@ such a step costs a small fraction of a pass. It only guesses where passes would
 import numpy as np
 from scipy import sparse
 
+from amiss.maths.isodata.by_label import offsets, squares
 from amiss.maths.isodata.nearest import Nearest
-from amiss.maths.isodata.space import offsets, squares
 
 MAX_SHARE = 0.35  # of the points
 WIDTH = 100  # in standard errors of the two centres: those of small, wide clusters travel farthest
@@ -50,11 +50,12 @@ def _creep(
 
     totals = np.column_stack([np.zeros_like(centers), sizes])
     crossed = np.zeros(m, bool)
-    shift = ahead = np.zeros_like(centers)
+    shift = ahead = np.zeros_like(centers)  # of the centres: to their means, and to where they seem to be heading
+    drifting = False
     for _ in range(MAX_STEPS):
         prefers_rival = table @ np.column_stack([-2 * ahead, squares(ahead)]).ravel() < head_start
         moving = np.flatnonzero(prefers_rival != crossed)
-        if not len(moving) and ahead is shift:
+        if not len(moving) and not drifting:
             break
         change = entries[moving] * np.where(crossed[moving], -1.0, 1.0)[:, None, None]
         totals += np.bincount(columns[moving].ravel(), change.ravel(), totals.size).reshape(totals.shape)
@@ -63,6 +64,6 @@ def _creep(
         crossed = prefers_rival
         previous, shift = shift, totals[:, :-1] / totals[:, -1:]
         # Look ahead along the centres' drift, until the means pull against it.
-        drifting = np.vdot(shift - ahead, shift - previous) > 0
+        drifting = bool(np.vdot(shift - ahead, shift - previous) > 0)
         ahead = shift + MOMENTUM * (shift - previous) if drifting else shift
     return crossed

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from amiss.maths.isodata.by_label import members
 from amiss.maths.isodata.settle import Partition
-from amiss.maths.isodata.space import members
 
 MAX_TRIMS = 10
 
@@ -26,19 +26,23 @@ def plan_splits(points: np.ndarray, partition: Partition, min_size: int = 1) -> 
     splits = Splits(np.zeros(len(centers)), np.stack([centers, centers], axis=1), np.zeros(len(centers)))
     for index, rows in enumerate(members(partition.labels)):
         centred = points.take(rows, axis=0) - centers[index]
-        splits.spread[index], saving, low = _best_cut(centred)
-        for _ in range(MAX_TRIMS):
-            if not saving or min_size <= low.sum() <= len(low) - min_size:
-                break
-            # A few far points drew the cut, and would only be dissolved again. Look for one among the rest.
-            centred = centred[low if low.mean() > 0.5 else ~low]
-            _, saving, low = _best_cut(centred - centred.mean(axis=0))
-        else:
-            continue
-        if saving:
-            splits.parts[index] += [centred[low].mean(axis=0), centred[~low].mean(axis=0)]
-            splits.saving[index] = saving
+        splits.spread[index], parts, splits.saving[index] = _plan_split(centred, min_size)
+        splits.parts[index] += parts
     return splits
+
+
+def _plan_split(centred: np.ndarray, min_size: int) -> tuple[float, np.ndarray, float]:
+    """One cluster's part of `Splits`, for its points (m, d) around the origin."""
+    spread, saving, low = _best_cut(centred)
+    for _ in range(MAX_TRIMS):
+        if not saving:
+            break
+        if min_size <= low.sum() <= len(low) - min_size:
+            return spread, np.array([centred[low].mean(axis=0), centred[~low].mean(axis=0)]), saving
+        # A few far points drew the cut, and would only be dissolved again. Look for one among the rest.
+        centred = centred[low if low.mean() > 0.5 else ~low]
+        _, saving, low = _best_cut(centred - centred.mean(axis=0))
+    return spread, np.zeros((2, centred.shape[1])), 0.0
 
 
 def _best_cut(centred: np.ndarray) -> tuple[float, float, np.ndarray]:
@@ -49,6 +53,7 @@ def _best_cut(centred: np.ndarray) -> tuple[float, float, np.ndarray]:
     along = centred @ _widest_direction(centred)
     along -= along.sum() / size
     ordered, left = np.sort(along), np.arange(1, size)
+    # What a cut after each point saves; there can be none between equal values.
     savings = np.cumsum(ordered[:-1]) ** 2 * size / (left * (size - left)) * (ordered[1:] > ordered[:-1])
     cut = savings.argmax()
     return np.sqrt(along @ along / size), savings[cut], along <= ordered[cut]
@@ -105,6 +110,7 @@ def closest_pairs(centers: np.ndarray, allowances: np.ndarray | None = None) -> 
             table /= allowances[rows, None] + allowances
         table[np.arange(len(rows)), rows] = np.inf
         gaps[rows], partners[rows] = table.min(axis=1), table.argmin(axis=1)
+    # Two centres that are each other's closest make one pair.
     once = np.flatnonzero((partners[partners] != indices) | (indices < partners))
     order = once[np.argsort(gaps[once], kind="stable")]
     return np.column_stack([order, partners[order]]), gaps[order]

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from amiss.maths.isodata.space import offsets, squares
+from amiss.maths.blocks import blocks
+from amiss.maths.isodata.by_label import squared_errors, squares
 
-BLOCK_VALUES = 1 << 16  # a block of distances stays in the cache
 EPSILON = float(np.finfo(float).eps)
 
 
@@ -26,10 +26,10 @@ def nearest(points: np.ndarray, centers: np.ndarray) -> Nearest:
     count, dimensions = centers.shape
     search = _by_tree if count > 150 * 1.5**dimensions else _by_product
     first, second, runner_up, doubtful = search(points, centers)
-    for block in _blocks(len(doubtful), count):
+    for block in blocks(len(doubtful), count):
         rows = doubtful[block]
         first[rows], _, second[rows], runner_up[rows] = _two_least(cdist(points[rows], centers, "sqeuclidean"))
-    distance = np.sqrt(squares(offsets(points, centers, first)))
+    distance = np.sqrt(squared_errors(points, centers, first))
     return Nearest(first, distance, second, np.sqrt(np.maximum(runner_up, 0)) - distance)
 
 
@@ -40,12 +40,12 @@ def _by_product(points: np.ndarray, centers: np.ndarray) -> tuple[np.ndarray, ..
     centers = centers - origin
     # |x − c|² − |x|² = (x, 1) · (−2c, |c|²)
     weights = np.vstack([-2 * centers.T, squares(centers)])
-    lifted = np.ones((n, dimensions + 1))
-    lengths = squares(np.subtract(points, origin, out=lifted[:, :-1]))
     first, second = np.empty((2, n), np.intp)
-    least, next_least = np.empty((2, n))
-    for block in _blocks(n, len(centers)):
-        first[block], least[block], second[block], next_least[block] = _two_least(lifted[block] @ weights)
+    lengths, least, next_least = np.empty((3, n))
+    for block in blocks(n, len(centers) + dimensions):
+        lifted = np.ones((len(points[block]), dimensions + 1))
+        lengths[block] = squares(np.subtract(points[block], origin, out=lifted[:, :-1]))
+        first[block], least[block], second[block], next_least[block] = _two_least(lifted @ weights)
     rounding = 16 * (dimensions + 2) * EPSILON * (2 * lengths + np.abs(least))
     return first, second, next_least + lengths, np.flatnonzero(next_least - least <= rounding)
 
@@ -66,8 +66,3 @@ def _two_least(table: np.ndarray) -> tuple[np.ndarray, ...]:
     flat[cells] = np.inf
     second = table.argmin(axis=1)
     return first, least, second, flat[starts + second]
-
-
-def _blocks(rows: int, columns: int) -> list[slice]:
-    step = max(BLOCK_VALUES // columns, 64)
-    return [slice(start, start + step) for start in range(0, rows, step)]

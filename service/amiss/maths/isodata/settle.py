@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from amiss.maths.isodata.border import crossing
+from amiss.maths.isodata.by_label import without_gaps
 from amiss.maths.isodata.nearest import Nearest, nearest
-from amiss.maths.isodata.space import Space, without_gaps
-
-Progress = Callable[[float], None]
+from amiss.maths.isodata.space import Space
 
 ROUGH_PASSES = 2  # enough to tell a good move from a bad one
 
@@ -42,7 +41,7 @@ def settle(
 
     `assign` turns a pass's nearest centres, of `count` in all, into labels; those from `count` up found new clusters.
     """
-    least_error: dict[int, float] = {}
+    least_error: dict[int, float] = {}  # by the number of centres
     for passes in range(1, max_passes + 1):
         before, near = centers, nearest(space.points, centers)
         assigned = assign(near, len(before))
@@ -53,7 +52,7 @@ def settle(
 
         # Plain passes always end. The shortcut is taken only while the error falls, so it cannot keep them going.
         error = float(near.distance @ near.distance)
-        none_emptied = labels is assigned and len(centers) >= len(before)
+        none_emptied = len(centers) >= len(before) and np.array_equal(labels, assigned)
         if none_emptied and error < least_error.get(len(before), np.inf):
             least_error[len(before)] = error
             rows = crossing(space.points, labels, centers, near)

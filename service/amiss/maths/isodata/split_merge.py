@@ -4,15 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from amiss.maths.isodata.census import find_centers
+from amiss.maths.isodata.counting import find_centers
+from amiss.maths.isodata.growing import centers_for_count
 from amiss.maths.isodata.moves import dissolve, merge_closest, most_saving, plan_splits, split
 from amiss.maths.isodata.options import ClusterOptions, too_many_clusters
-from amiss.maths.isodata.search import grow, trade
-from amiss.maths.isodata.settle import ROUGH_PASSES, Partition, Progress, settle
+from amiss.maths.isodata.settle import ROUGH_PASSES, Partition, settle
 from amiss.maths.isodata.space import Space
+from amiss.maths.progress import Progress
 
-SAMPLE = 10_000
-SAMPLE_PER_CLUSTER = 50
 PATIENCE = 2  # rounds of splits that may be wholly undone before we call it an oscillation
 
 
@@ -24,18 +23,9 @@ def by_split_merge(
     if options.clusters is None:
         centers = find_centers(space, max_clusters, rng)
     else:
-        centers = _aim_at(space, options.clusters, rng)
+        centers = centers_for_count(space, options.clusters, rng)
     progress(0.6)
     return _hold_to_limits(space, centers, options, max_passes, max_clusters)
-
-
-def _aim_at(space: Space, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Centres (count, d), or one for each distinct point if those are fewer."""
-    sample = space.take(space.draw(max(SAMPLE, SAMPLE_PER_CLUSTER * count), rng))
-    partition = trade(sample, grow(sample, sample.points[:1], count), breadth=max(count // 4, min(count, 4)))
-    if len(sample.points) < len(space.points):  # the sample may have missed small groups
-        partition = trade(space, grow(space, partition.centers, count), breadth=1)
-    return partition.centers
 
 
 def _hold_to_limits(
@@ -49,7 +39,7 @@ def _hold_to_limits(
     min_distance = (options.min_distance or 0.0) * space.unit
     max_spread = np.inf if options.max_spread is None else options.max_spread * space.unit
     passes = most_clusters = undone = 0
-    allowance = ROUGH_PASSES
+    allowance = ROUGH_PASSES  # until no move is left to make; only then is settling in full worth its time
     while True:
         partition = settle(space, centers, max(min(allowance, max_passes - passes), 1))
         passes += partition.iterations
@@ -66,7 +56,8 @@ def _hold_to_limits(
         if len(centers) > partition.count and undone < PATIENCE and passes < max_passes:
             if len(centers) > max_clusters:
                 raise too_many_clusters(max_clusters, "this max_spread", "raise it")
-            undone += partition.count <= most_clusters
+            if partition.count <= most_clusters:  # merges and dissolves took back all that the last splits added
+                undone += 1
             most_clusters = max(most_clusters, partition.count)
         elif not partition.converged and passes < max_passes:
             centers, allowance = partition.centers, max_passes

@@ -3,10 +3,12 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from amiss.maths.isodata.by_label import offsets, sums
 from amiss.maths.isodata.nearest import Nearest, nearest
 from amiss.maths.isodata.options import too_many_clusters
-from amiss.maths.isodata.settle import Partition, Progress, settle
-from amiss.maths.isodata.space import Space, offsets, sums
+from amiss.maths.isodata.settle import Partition, settle
+from amiss.maths.isodata.space import Space
+from amiss.maths.progress import Progress
 
 MAX_BLOCK = 4096
 GATHERING_ROUNDS = 4

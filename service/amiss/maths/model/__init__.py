@@ -10,9 +10,7 @@ from amiss.maths.checks import numbers, remarks, section, texts
 from amiss.maths.densities import FAMILIES
 from amiss.maths.densities.base import SCORE_CAP, Density
 from amiss.maths.model.calibration import Calibration
-from amiss.maths.model.partial import PartialScorer, patterns
-
-__all__ = ["SCORE_CAP", "Explanation", "Judgement", "Model"]
+from amiss.maths.model.partial import PartialScorer, by_fields_present
 
 FEW_RECORDS = "Too few records for this false-alarm rate"
 
@@ -74,7 +72,7 @@ class Model:
         if len(scores) and np.maximum.reduce(scores) == SCORE_CAP:
             comparable = scores.copy()
             capped = np.flatnonzero(scores == SCORE_CAP)
-            for rows, present in patterns(values[capped], self.density):
+            for rows, present in by_fields_present(values[capped], self.density):
                 if not present.all():
                     rows = capped[rows]
                     scores[rows], comparable[rows] = self.partial.scores(values[rows][:, present], present)
@@ -88,7 +86,7 @@ class Model:
             return Explanation(*_explain(self.density, values, rate))
         result = np.full((4, *values.shape), np.nan)
         result[3] = 0
-        for rows, present in patterns(values, self.density):
+        for rows, present in by_fields_present(values, self.density):
             result[:, rows[:, None], present] = _explain(self._marginal(present), values[np.ix_(rows, present)], rate)
         return Explanation(*result)
 
@@ -96,7 +94,7 @@ class Model:
     def responsibilities(self, values: np.ndarray) -> np.ndarray:
         """Each component's share of each record's density, (n, k)."""
         result = np.empty((len(values), len(self.density.responsibilities(values[:0]))))
-        for rows, present in patterns(values, self.density):
+        for rows, present in by_fields_present(values, self.density):
             result[rows] = self._marginal(present).responsibilities(values[np.ix_(rows, present)]).T
         return result
 

@@ -8,23 +8,23 @@ import numpy as np
 
 from amiss.errors import Unusable
 from amiss.maths.checks import numbers
-from amiss.maths.densities.base import RUNGS, SCORE_CAP, Density
+from amiss.maths.densities.base import SCORE_CAP, TAIL_CHANCES, Density
 from amiss.maths.model.calibration import Calibration
 
-MOST_PATTERNS = 10_000
-PATTERN_WORK = 10_000_000  # patterns × parameters
+MOST_FIELD_SETS = 10_000
+FIELD_SET_WORK = 10_000_000  # sets × parameters
 # The p-values at which partial and complete scores are matched.
 LEVELS = np.array([0.999, 0.9, 0.7, 0.5, 0.3, 0.1, 0.05, 0.02, 0.01, 0.003, 0.001, 1e-4, 1e-6])
-DEPTHS = -np.log(RUNGS)
-FIELD_RECORDS = 30_000
+DEPTHS = -np.log(TAIL_CHANCES)
+FIELD_RECORDS = 30_000  # enough to calibrate each field alone
 
 
 class PartialScorer:
     """Maps a score on some fields to the score on all of them that is as rare, so that one calibration serves.
 
-    The density says how deep in its tail any score lies, but real records are not quite its own. The depths that they
-    really reach are known for all the fields together, and for each alone: `field_scores`, (d, levels). A set of
-    fields is taken to lie between the two.
+    A score's *depth* is −ln of the chance that a record drawn from the density passes it. Real records are not quite
+    the density's own, so at each of LEVELS they reach another depth than −ln(level). Training tells which for all the
+    fields together, and for each alone: `field_scores`, (d, levels). A set of fields is taken to lie between the two.
     """
 
     def __init__(
@@ -73,18 +73,20 @@ class PartialScorer:
             # Constant fields say nothing of the others, present or not.
             varied = self._field_scores[:, LEVELS.tolist().index(0.001)] > self._field_scores[:, 0] + 1e-3
             if (varied & present).any():
+                # From 0 when no field is lacking, to 1 when one alone is left.
                 lacking = (varied & ~present).sum() / max(int(varied.sum()) - 1, 1)
                 depths = depths + lacking**2 * (self._field_depths[varied & present].mean(axis=0) - depths)
-        marginal, ladder = self._ladder(present)
-        return marginal, _rising(_along(depths, DEPTHS, ladder))
+        marginal, tail = self._marginal_tail(present)
+        return marginal, _rising(_along(depths, DEPTHS, tail))
 
-    def _ladder(self, present: np.ndarray) -> tuple[Density, np.ndarray]:
+    def _marginal_tail(self, present: np.ndarray) -> tuple[Density, np.ndarray]:
+        """The density of some fields, and its scores at DEPTHS."""
         marginal = self._density.marginal(present)
-        return marginal, _rising(marginal.ladder(self._least_variance[present]))
+        return marginal, _rising(marginal.tail_scores(self._least_variance[present]))
 
     def _depths(self, scores: np.ndarray, present: np.ndarray) -> np.ndarray:
-        """−ln of the chance that the density gives its own records of passing these scores, on some fields."""
-        return _along(scores, self._ladder(present)[1], DEPTHS)
+        """The depths of scores on some fields."""
+        return _along(scores, self._marginal_tail(present)[1], DEPTHS)
 
     @cached_property
     def _complete_depths(self) -> np.ndarray:
@@ -106,7 +108,7 @@ def _rising(scores: np.ndarray) -> np.ndarray:
     return scores + np.cumsum(1e-6 * (1 + np.abs(scores)))
 
 
-def patterns(values: np.ndarray, density: Density) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def by_fields_present(values: np.ndarray, density: Density) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The rows of (n, d) values that have the same fields, and the (d,) mask of those fields."""
     present = ~np.isnan(values)
     if not len(values):
@@ -117,7 +119,7 @@ def patterns(values: np.ndarray, density: Density) -> Iterator[tuple[np.ndarray,
     order = np.lexsort(packed.T)
     starts = np.flatnonzero(np.diff(packed[order], axis=0).any(axis=1)) + 1
     # Each set needs a density of its own, and a request should take a second or two at most.
-    limit = int(np.clip(PATTERN_WORK // density.size, MOST_PATTERNS // 10, MOST_PATTERNS))
+    limit = int(np.clip(FIELD_SET_WORK // density.size, MOST_FIELD_SETS // 10, MOST_FIELD_SETS))
     if len(starts) >= limit:
         raise Unusable(
             f"the records lack {len(starts) + 1:,} different sets of fields, and the limit for one request to "

@@ -67,16 +67,19 @@ class TrainingOptions:
         """How settled options have (n, d) values fitted."""
         n, d = values.shape
         start = self._checked_start(d)
-        count = start.components.count if start else self.components if isinstance(self.components, int) else None
-        if self.components not in (None, "auto", count):
-            raise Unusable(f"`components` is {self.components}, but `start` has {count}; drop `components`")
+        count = self.components if isinstance(self.components, int) else None
+        if start:
+            if count not in (None, start.components.count):
+                raise Unusable(f"`components` is {count}, but `start` has {start.components.count}; drop `components`")
+            count = start.components.count
         if count and count > n:
             raise Unusable(f"{count} `components` are too many for {n} records; ask for fewer")
         # EM may creep for thousands of steps where they are cheap. A search, which should feel quick, allows fewer.
         work = n * (count or 6) * (d + 2) ** 2
         iterations = int(np.clip(2e10 / work, 30, 3000 if count else 200))
-        # A start and a number of steps ask for exactly those steps.
-        tolerance = 1e-13 if start and self.max_iterations else 1e-6 if count else 1e-4
+        tolerance = 1e-6 if count else 1e-4
+        if start and self.max_iterations:
+            tolerance = 1e-13  # A start and a number of steps ask for exactly those steps.
         return Recipe(
             self.family,
             measure(values),

@@ -1,6 +1,7 @@
 """`auto`: choose a family, a number of components and a shrinkage by the likelihood of held-out records.
 
-A few distinct clusters are fitted as the textbook does. Any other shape is tiled with many shrunken components.
+A few distinct clusters are fitted as the textbook does. Any other shape gets a *tiling*: many components, each shrunk
+toward their average shape, that follow the records without standing for clusters.
 """
 
 from collections.abc import Sequence
