@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 CACHED_NUMBERS = 65_536
-SMALLEST_BLOCK = 256  # records; with fewer, NumPy's cost for each call outweighs the cache
+SMALLEST_BLOCK = 128  # records; with fewer, NumPy's cost for each call outweighs the cache
 
 
 def blocks(count: int, numbers_each: int) -> Iterator[slice]:

@@ -16,6 +16,13 @@ def test_scattered_anomalies_are_set_aside_and_new_ones_caught(name):
     assert caught >= 0.95
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_long_tails_do_not_hide_anomalies(seed):
+    found, normal_rows, _ = screened("lognormal, 4 correlated fields", 3000, seed)
+    assert found >= 0.9
+    assert normal_rows <= 30
+
+
 @pytest.mark.parametrize(
     "name",
     ["normal", "lognormal", "Student-t, 3 degrees", "Student-t, 5 fields", "counts", "idle 97%", "a 2% mode, 4 fields"],

@@ -13,13 +13,15 @@ from amiss.maths.densities import em
 from amiss.maths.densities.base import Recipe
 from amiss.maths.densities.components import Components
 from amiss.maths.densities.mixture import Mixture
-from amiss.maths.densities.scales import LARGEST_VALUE, Scales, sample
+from amiss.maths.densities.scales import LARGEST_VALUE, Scales, measure, sample
+from amiss.maths.densities.skewed import Bend
 from amiss.maths.densities.starts import best_start
-from amiss.maths.model.tails import count_apart
+from amiss.maths.model.tails import FEW, count_apart
 from amiss.maths.training.folds import fit_and_score, split
 from amiss.maths.training.modes import in_small_modes
 
 FEWEST_RECORDS = 10  # among fewer, some record always seems apart
+FEWEST_HIDDEN = 10  # a second look is also a second chance to err, and its errors are small groups
 MOST_SET_ASIDE = 0.06
 TRIMMED = 0.08
 SAMPLE = 2000
@@ -30,9 +32,20 @@ MARGINS = (0, 0, 0, 4, 4, 4)
 
 def find_anomalies(values: np.ndarray, scales: Scales, seed: int) -> np.ndarray:
     """A mask, (n,), of the (n, d) records that stand apart from the rest."""
+    if len(values) < FEWEST_RECORDS:
+        return np.zeros(len(values), dtype=bool)
+    apart = _find_apart(values, scales, seed)
+    if apart.sum() <= FEW and (bend := Bend.fit(values, scales)).knees.any():
+        # A long tail may reach as far as the anomalies do, and hide the break. Look again with it drawn in.
+        bent, _ = bend.apply(values)
+        hidden = _find_apart(bent, measure(bent), seed)
+        if hidden.sum() >= FEWEST_HIDDEN:
+            return apart | hidden
+    return apart
+
+
+def _find_apart(values: np.ndarray, scales: Scales, seed: int) -> np.ndarray:
     n, d = values.shape
-    if n < FEWEST_RECORDS:
-        return np.zeros(n, dtype=bool)
     values = _blurred(values, scales, seed)
     count = int(np.clip(n // (50 + 10 * d), 1, 6))
     recipe = Recipe("mixture", scales, seed, components=count, shrinkage=1, prune=True, starts=1, max_iterations=8)
