@@ -28,6 +28,7 @@ services:
     image: redis:8-alpine
     command: >-
       redis-server --appendonly yes --appendfsync always --auto-aof-rewrite-min-size 512mb --maxmemory-policy noeviction
+      --aof-load-truncated no
     volumes:
       - redis-data:/data
     healthcheck:

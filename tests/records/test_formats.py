@@ -114,6 +114,13 @@ def test_other_cells_may_cast_doubt_on_a_number_but_only_its_column_decides_it(t
     assert_array_equal(numbers(read(text, CSV), ["a"])[0][:, 0], expected)
 
 
+@pytest.mark.parametrize(("ambiguous", "far_below"), [("1,234", "2.5"), ("1.234", "2,5")])
+@pytest.mark.parametrize("note", ["x" * 50, '"quoted"'])
+def test_doubt_is_cast_from_anywhere_in_a_long_file(ambiguous, far_below, note):
+    text = "note;a;b\n" + f"{note};{ambiguous};2\n" * 6000 + f"{note};{ambiguous};{far_below}\n"
+    assert len(numbers(read(text, CSV), ["a"])[1]) == 6001
+
+
 @pytest.mark.parametrize("second_row", ["\nkg,cm\n", "NA,NA\n", "none yet,broken\n", "\r\r\n(kg),(cm)\n"])
 def test_a_row_of_words_below_the_header_is_a_bad_record(second_row):
     values, faults = numbers(read("weight,height\n" + second_row + BODY, CSV), NAMES)
@@ -176,6 +183,7 @@ def test_other_encodings_need_naming():
     ("body", "media_type", "kind", "cause"),
     [
         ("a,a\n1,2\n", CSV, Unusable, "twice"),
+        ("1," * 70_000, CSV, TooLarge, "more columns"),
         ('a,b\n1,2\n"3,4\n5,6\n', CSV, Unreadable, "quotation mark"),
         ('{"records": [1, 2', JSON, Unreadable, "not valid JSON"),
         ('{"a": 1}\n{"a": 2}', JSON, Unreadable, "x-ndjson"),

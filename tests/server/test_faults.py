@@ -205,7 +205,7 @@ def test_sigterm_finishes_the_requests_in_flight(tmp_path):
 
 def test_soak_every_acknowledged_record_counts_once_while_workers_and_redis_are_killed(tmp_path):
     chance, over = random.Random(0), threading.Event()
-    with Redis(tmp_path / "redis") as redis, Amiss(tmp_path, REDIS_URL=redis.url) as amiss:
+    with Amiss(tmp_path) as amiss:
         api, path = Client(amiss.url), "/v1/streams/soak"
         api.put(path, {"key_field": "host", "warm_up": 64})
 
@@ -234,8 +234,8 @@ def test_soak_every_acknowledged_record_counts_once_while_workers_and_redis_are_
                 for round_ in range(6):
                     time.sleep(chance.uniform(0.3, 0.9))
                     if round_ % 2:
-                        redis.kill_everything()
-                        redis.start()
+                        amiss.private_redis().kill()
+                        eventually(lambda: api.send("GET", "/health").ok)
                     else:
                         chance.choice(eventually(amiss.workers)).kill()
             finally:

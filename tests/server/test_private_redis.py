@@ -1,12 +1,14 @@
 import os
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
 
 from tests.support.client import Client
-from tests.support.processes import AMISS, Amiss, clean_environment, eventually, free_port
+from tests.support.needs import needed
+from tests.support.processes import AMISS, Amiss, clean_environment, eventually, find_valkey, free_port
 
 VALUES = np.random.default_rng(0).normal(50, 5, 700).tolist()
 
@@ -23,10 +25,6 @@ def running(processes):
     return [each for each in processes if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
 
 
-def redis_of(amiss):
-    return next(member for member in amiss.family() if member.name().startswith(("redis", "valkey")))
-
-
 @pytest.mark.parametrize("victims", ["everything", "all but redis", "the master"])
 def test_what_was_acknowledged_survives_kill_9_and_a_stream_resumes_exactly(tmp_path, victims):
     with Amiss(tmp_path / (" a long, odd näme" * 8), workers=1) as amiss:
@@ -36,7 +34,7 @@ def test_what_was_acknowledged_survives_kill_9_and_a_stream_resumes_exactly(tmp_
             api.post(f"/v1/streams/{stream}/records", VALUES[:450])
         expected = api.post("/v1/streams/whole/records", VALUES[450:])
         trained = api.post("/v1/models/kept/train", VALUES)
-        family, redis = amiss.family(), redis_of(amiss)
+        family, redis = amiss.family(), amiss.private_redis()
         for member in family[:1] if victims == "the master" else family:
             if member != redis or victims == "everything":
                 member.kill()
@@ -47,6 +45,24 @@ def test_what_was_acknowledged_survives_kill_9_and_a_stream_resumes_exactly(tmp_
         assert api.post("/v1/streams/interrupted/records", VALUES[450:]) == expected
 
 
+@pytest.mark.parametrize("server", ["the usual", "Valkey"])
+def test_a_write_that_a_crash_tore_is_dropped_whole_and_spoils_no_later_one(tmp_path, server):
+    path = {"PATH": Path(needed(find_valkey(), "Valkey (make valkey)")).parent} if server == "Valkey" else {}
+    amiss, stream = Amiss(tmp_path, workers=1, **path), "/v1/streams/s"
+    api = Client(amiss.url)
+    with amiss:
+        api.put(stream, {})
+        api.post(f"{stream}/records", VALUES[:300])
+        api.post(f"{stream}/records", VALUES[300:])
+    (log,) = tmp_path.glob("data/appendonlydir/*.incr.aof")
+    os.truncate(log, log.read_bytes().rindex(b"{s}:heard"))
+    with amiss:
+        assert api.get(stream)["records"] == 300
+        api.post(f"{stream}/records", VALUES[:10])
+    with amiss:
+        assert api.get(stream)["records"] == api.get(f"{stream}/key")["records"] == 310
+
+
 def test_it_greets_comes_back_if_redis_is_killed_and_takes_redis_down_with_it(tmp_path):
     with Amiss(tmp_path) as amiss:
         api = Client(amiss.url)
@@ -54,7 +70,7 @@ def test_it_greets_comes_back_if_redis_is_killed_and_takes_redis_down_with_it(tm
         assert amiss.url in amiss.log.read_text()
         command = next(line for line in amiss.log.read_text().splitlines() if "curl" in line)
         subprocess.run(f"{command} --fail", shell=True, check=True, capture_output=True)
-        redis_of(amiss).kill()
+        amiss.private_redis().kill()
         assert eventually(lambda: api.send("GET", "/v1/models/first").ok)
         family = amiss.family()
     assert amiss.process.returncode == 0

@@ -145,3 +145,13 @@ class Amiss(Process):
 
     def workers(self):
         return [child for child in self.family()[0].children() if "serve" in child.cmdline()]
+
+    def private_redis(self):
+        """Waits for it, if it is being started again."""
+
+        def find():
+            with suppress(psutil.NoSuchProcess):
+                alive = (member for member in self.family() if member.status() != psutil.STATUS_ZOMBIE)
+                return next((member for member in alive if member.name().endswith("-server")), None)
+
+        return eventually(find)

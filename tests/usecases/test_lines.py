@@ -1,5 +1,6 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
 import pytest
 
@@ -44,3 +45,15 @@ def test_requests_that_may_have_been_applied_are_never_served_again(error):
     groups, results = served(["a", "b", "bad", "c", "d"], error)
     assert groups == [["a"], ["b", "bad", "c"], ["d"]]
     assert results == ["A", error, error, error, "D"]
+
+
+def test_a_request_that_is_interrupted_while_it_waits_holds_up_nobody():
+    def serve(name, together):
+        if together == ["first"]:
+            with patch.object(threading.Event, "wait", side_effect=InterruptedError), pytest.raises(InterruptedError):
+                lines.join(name, "interrupted")
+        return together
+
+    lines = Lines(len, serve)
+    assert lines.join("stream", "first") == "first"
+    assert not lines._lines

@@ -6,7 +6,7 @@ from itertools import accumulate, chain
 
 import numpy as np
 
-from amiss.records.table import Faults
+from amiss.records.faults import Faults
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Batch:
 
 
 def joined(batches: Sequence[Batch]) -> Batch:
-    """Batches of one stream, one after another."""
+    """Batches of one stream, one after another. Only the last may end keys."""
     if len(batches) == 1:
         return batches[0]
     starts = accumulate((len(batch.keys) for batch in batches[:-1]), initial=0)
@@ -48,5 +48,5 @@ def joined(batches: Sequence[Batch]) -> Batch:
         np.concatenate([batch.values for batch in batches]),
         {start + at: fault for start, batch in zip(starts, batches, strict=True) for at, fault in batch.faults.items()},
         set().union(*(batch.counter_keys for batch in batches)),
-        dict(sorted(chain.from_iterable(batch.ended_keys.items() for batch in batches))),  # Each key's latest end.
+        batches[-1].ended_keys,
     )

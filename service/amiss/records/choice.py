@@ -7,7 +7,8 @@ import numpy as np
 
 from amiss.errors import TooLarge, Unusable
 from amiss.records.cells import quote
-from amiss.records.table import LONGEST_NAME, Faults, Table, refuse_faults, too_many
+from amiss.records.faults import Faults, refuse_faults, too_many
+from amiss.records.table import LONGEST_NAME, Table
 from amiss.settings import Limits
 
 _LONG_RUN = 10

@@ -14,8 +14,8 @@ from pathlib import PurePath
 from amiss.errors import Refusal, TooLarge, Unreadable, Unusable
 from amiss.records.csv.reader import read_layout, read_rows
 from amiss.records.formats import CSV, JSON, NDJSON
-from amiss.records.json.reader import RECORD_LISTS, read_json, read_ndjson
-from amiss.records.table import Table, name_arrays
+from amiss.records.json.reader import read_json, read_ndjson
+from amiss.records.table import RECORD_LISTS, Table, name_arrays
 from amiss.settings import Limits
 
 PIECE_CHARACTERS = 1 << 19

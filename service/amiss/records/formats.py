@@ -6,8 +6,9 @@ from collections.abc import Callable
 
 from amiss.errors import Unreadable, Unsupported
 from amiss.records.csv.reader import read_csv
+from amiss.records.faults import too_many
 from amiss.records.json.reader import read_json, read_ndjson
-from amiss.records.table import Options, Table, too_many
+from amiss.records.table import Options, Table
 from amiss.settings import Limits
 
 JSON, NDJSON, CSV = "application/json", "application/x-ndjson", "text/csv"

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from amiss.records.cells import quote
+from amiss.records.faults import Fault, Faults
 from amiss.records.pacing import in_pieces
-from amiss.records.table import Fault, Faults, Table
+from amiss.records.table import Table
 from amiss.settings import Limits
 
 _DAY = 86_400

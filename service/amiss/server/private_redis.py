@@ -14,7 +14,7 @@ from typing import IO
 from urllib.parse import quote
 
 from amiss.errors import Unusable
-from amiss.server import redis_keeper
+from amiss.server import redis_supervisor
 
 _SETTINGS = {
     "port": "0",
@@ -24,6 +24,7 @@ _SETTINGS = {
     "appendfsync": "always",
     # A busy stream writes tens of megabytes a second, and each rewrite of the file costs a fork.
     "auto-aof-rewrite-min-size": "512mb",
+    "aof-load-truncated": "no",  # The supervisor mends the file instead.
     "save": "",
     "maxmemory-policy": "noeviction",
     "repl-diskless-sync-delay": "0",  # A backup with `redis-cli --rdb` starts at once.
@@ -65,8 +66,8 @@ def private_redis(data_dir: Path, scratch_dir: Path) -> Iterator[str]:
         log.write_text("")
         settings = _SETTINGS | {"dir": str(data_dir), "unixsocket": str(address), "logfile": str(log)}
         command = [server, *(word for name, value in settings.items() for word in (f"--{name}", value))]
-        keeper = subprocess.Popen(
-            [sys.executable, "-IS", redis_keeper.__file__, str(redis_lock.fileno()), *command],
+        supervisor = subprocess.Popen(
+            [sys.executable, "-IS", redis_supervisor.__file__, str(redis_lock.fileno()), data_dir, log, *command],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             pass_fds=[redis_lock.fileno()],
@@ -74,15 +75,15 @@ def private_redis(data_dir: Path, scratch_dir: Path) -> Iterator[str]:
         )
         redis_lock.close()
         try:
-            _within(float("inf"), lambda: keeper.poll() is not None or _ask(link, b"PING") == b"+PONG")
-            if keeper.poll() is not None:
+            _within(float("inf"), lambda: supervisor.poll() is not None or _ask(link, b"PING") == b"+PONG")
+            if supervisor.poll() is not None:
                 last_words = log.read_text(errors="replace").strip().rpartition("\n")[2]
                 raise Unusable(f"the private Redis did not start: {last_words} (more in {log})")
             yield f"unix://{quote(str(address))}"
         finally:
             # Gunicorn's workers are forked inside this block, and leave through it too.
             if os.getpid() == owner:
-                keeper.communicate()
+                supervisor.communicate()
                 link.unlink(missing_ok=True)
 
 

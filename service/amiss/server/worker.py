@@ -4,7 +4,6 @@ A connection costs a greenlet and no thread, so silent clients starve nobody, an
 """
 
 import socket
-import time
 from contextlib import suppress
 from typing import Any
 
@@ -12,6 +11,8 @@ import gevent
 import orjson
 from gunicorn.http.errors import LimitRequestHeaders, LimitRequestLine, ParseException
 from gunicorn.workers.ggevent import GeventWorker
+
+from amiss.server.idle import IdleConnections
 
 _LAST_CALL_SECONDS = 0.2
 _SHORT_REPLY_BYTES, _PIECE_BYTES = 1 << 17, 1 << 20
@@ -22,8 +23,7 @@ class Worker(GeventWorker):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._idle: dict[gevent.Greenlet, float] = {}
-        """Connections that wait for a request, and since when. The longest idle comes first."""
+        self._idle = IdleConnections(most=self.worker_connections * 3 // 4)
 
     def run(self) -> None:
         # Gunicorn looks up dozens of settings for each request, each through a slow `__getattr__`.
@@ -40,18 +40,9 @@ class Worker(GeventWorker):
             writer.flush()
         client.settimeout(None)
 
-    def timeout_ctx(self) -> "Worker":
-        """Surrounds the wait for a connection's next request. One watcher for all costs less than a timer for each."""
-        return self
-
-    def __enter__(self) -> None:
-        self._idle[gevent.getcurrent()] = time.monotonic()
-        if len(self._idle) > self.worker_connections * 3 // 4:
-            self._close_longest_idle()  # Silent clients must not use up the room for new ones.
-
-    def __exit__(self, kind: object, *_: object) -> bool:
-        self._idle.pop(gevent.getcurrent(), None)
-        return kind is _Dismissed
+    def timeout_ctx(self) -> IdleConnections:
+        """Gunicorn waits for a connection's next request inside this."""
+        return self._idle
 
     def handle_quit(self, *signal: Any) -> None:
         # Ctrl-C reaches a worker twice, from the terminal and from the master, and a second exit prints a traceback.
@@ -62,13 +53,7 @@ class Worker(GeventWorker):
     def _close_idle_connections(self) -> None:
         while True:
             gevent.sleep(_LAST_CALL_SECONDS)
-            oldest_kept = time.monotonic() - (self.cfg.keepalive if self.alive else _LAST_CALL_SECONDS)
-            while next(iter(self._idle.values()), oldest_kept) < oldest_kept:
-                self._close_longest_idle()
-
-    def _close_longest_idle(self) -> None:
-        del self._idle[longest := next(iter(self._idle))]
-        longest.kill(_Dismissed, timeout=0.1)
+            self._idle.close_after(self.cfg.keepalive if self.alive else _LAST_CALL_SECONDS)
 
     def handle_error(self, request: Any, client: socket.socket, address: Any, error: BaseException) -> None:
         from amiss.web.problems import MEDIA_TYPE, problem  # Flask is loaded only after gevent's patches.
@@ -110,7 +95,3 @@ class _Writer:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._client, name)
-
-
-class _Dismissed(Exception):
-    pass

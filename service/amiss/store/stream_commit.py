@@ -102,6 +102,7 @@ def _script_arguments(
         "quieted": list(change.quieted),
         "forgotten": change.forgotten,
         "new": [key for key, stamp in stamps.items() if stamp == NO_STAMP],
+        "receipts": len(change.receipts),
         "hot_follows": hot is None,
         "read_revision": snapshot.revision,
         "deletes_stream": change.deletes_stream,

@@ -31,9 +31,12 @@ class Snapshot(NamedTuple):
     receipts: dict[str, Receipt]
     """What earlier requests left under the idempotency keys that were asked about."""
 
-    def definition(self) -> dict[str, Any]:
+    def require_stream(self) -> None:
         if not self.stored_definition:
             raise NotFound(f"there is no stream {self.name!r}; create it with PUT /v1/streams/{self.name} and {{}}")
+
+    def definition(self) -> dict[str, Any]:
+        self.require_stream()
         return formats.unpack(self.stored_definition)
 
 

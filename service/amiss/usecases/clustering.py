@@ -7,8 +7,9 @@ import numpy as np
 
 from amiss.maths.isodata import ClusterOptions, cluster
 from amiss.records.choice import choose_fields, read_values
+from amiss.records.faults import Fault, refuse_faults
 from amiss.records.picture import dark_points
-from amiss.records.table import Fault, Table, refuse_faults
+from amiss.records.table import Table
 from amiss.settings import Limits
 from amiss.usecases.isolation import Progress
 from amiss.usecases.jobs import Task

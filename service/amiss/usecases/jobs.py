@@ -28,7 +28,7 @@ class Task(NamedTuple):
     """Takes the calculation's JSON, stores what is to be stored, and gives the reply."""
 
 
-class Fits:
+class FitQueue:
     """One worker's queue. `ended` hears the kind and the outcome of each task."""
 
     def __init__(

@@ -11,18 +11,19 @@ from amiss.maths.model import Model
 from amiss.maths.training import TrainingOptions, train
 from amiss.records.cells import quote
 from amiss.records.choice import choose_fields, read_values
+from amiss.records.faults import refuse_faults
 from amiss.records.labels import iso_time
-from amiss.records.table import Table, refuse_faults
+from amiss.records.table import Table
 from amiss.settings import Limits
 from amiss.store.catalog import Page
 from amiss.store.formats import FORMAT
 from amiss.usecases.jobs import Task
+from amiss.usecases.model_cache import ModelCache
 from amiss.usecases.replies import Document, to_json
-from amiss.usecases.shelf import Shelf
 
 
 def training(
-    shelf: Shelf,
+    cache: ModelCache,
     limits: Limits,
     name: str,
     table: Table,
@@ -42,17 +43,19 @@ def training(
     def store(trained: bytes) -> bytes:
         document = orjson.loads(trained) | {"ignored_fields": choice.ignored}
         document["warnings"] += [f"exclude names {quote(field)}, which no record has." for field in not_there]
-        return to_json(_add_version(shelf, name, document, activate=activate))
+        return to_json(_add_version(cache, name, document, activate=activate))
 
     return Task("training", lambda progress: train(values, choice.fields, settings, progress).to_document(), store)
 
 
-def export(shelf: Shelf, name: str, version: int | None = None) -> Document:
-    stored = shelf.store.read(name, version)
+def export(cache: ModelCache, name: str, version: int | None = None) -> Document:
+    stored = cache.store.read(name, version)
     return _published(name, stored.version, stored.document or {})
 
 
-def import_version(shelf: Shelf, limits: Limits, name: str, document: Document, *, activate: bool = True) -> Document:
+def import_version(
+    cache: ModelCache, limits: Limits, name: str, document: Document, *, activate: bool = True
+) -> Document:
     if (found := document.get("format", FORMAT)) != FORMAT:
         raise Unusable(f"the model is in format {found!r}, and this Amiss reads format {FORMAT}; upgrade Amiss")
     if isinstance(fields := document.get("fields"), list) and len(fields) > limits.fields:
@@ -63,53 +66,53 @@ def import_version(shelf: Shelf, limits: Limits, name: str, document: Document, 
     if not isinstance(ignored, list) or not all(isinstance(field, str) for field in ignored):
         raise Unusable("ignored_fields must be a list of names")
     checked = Model.from_document(document).to_document()
-    return _add_version(shelf, name, checked | {"ignored_fields": ignored}, activate=activate)
+    return _add_version(cache, name, checked | {"ignored_fields": ignored}, activate=activate)
 
 
-def change(shelf: Shelf, name: str, *, active: int | None = None, **cutoff: float) -> Document:
+def change(cache: ModelCache, name: str, *, active: int | None = None, **cutoff: float) -> Document:
     """Activate another version, or make a new one that flags at another `false_alarm_rate` or `threshold`."""
     if (active is None) == (not cutoff):
         given = f", not {' and '.join(['active', *cutoff])} together" if cutoff else ""
         raise Unusable(f"give one of active, false_alarm_rate and threshold{given}")
-    current = export(shelf, name, active)
+    current = export(cache, name, active)
     if active is not None:
-        shelf.store.activate(name, active)
-        shelf.outlast_trust()
+        cache.store.activate(name, active)
+        cache.outlast_trust()
         return current | {"active": active}
     document = Model.from_document(current).with_cutoff(**cutoff).to_document()
     document["ignored_fields"] = current["ignored_fields"]
-    added = _add_version(shelf, name, document, activate=True, based_on=current["version"])
+    added = _add_version(cache, name, document, activate=True, based_on=current["version"])
     return added | {"active": added["version"]}
 
 
-def delete(shelf: Shelf, name: str, version: int | None = None) -> None:
+def delete(cache: ModelCache, name: str, version: int | None = None) -> None:
     if version is None:
-        shelf.store.delete(name)
+        cache.store.delete(name)
     else:
-        shelf.store.delete_version(name, version)
-    shelf.outlast_trust()
+        cache.store.delete_version(name, version)
+    cache.outlast_trust()
 
 
-def list_models(shelf: Shelf, page: Page) -> Document:
-    models, cursor = shelf.store.page(page)
+def list_models(cache: ModelCache, page: Page) -> Document:
+    models, cursor = cache.store.page(page)
     return {"models": models, "next": cursor}
 
 
-def list_versions(shelf: Shelf, name: str, page: Page) -> Document:
+def list_versions(cache: ModelCache, name: str, page: Page) -> Document:
     if page.cursor is not None and not (page.cursor.isascii() and page.cursor.isdigit() and len(page.cursor) < 20):
         raise Unusable("cursor is not one that this list gave; pass the last page's next, or leave it out")
-    active, versions = shelf.store.versions(name)
+    active, versions = cache.store.versions(name)
     rest = [summary for summary in versions if summary["version"] > int(page.cursor or 0)]
     cursor = str(rest[page.limit - 1]["version"]) if len(rest) > page.limit else None
     return {"active": active, "versions": rest[: page.limit], "next": cursor}
 
 
 def _add_version(
-    shelf: Shelf, name: str, document: Document, *, activate: bool, based_on: int | None = None
+    cache: ModelCache, name: str, document: Document, *, activate: bool, based_on: int | None = None
 ) -> Document:
     document = {"created": iso_time(int(time.time())), **document}
-    version = shelf.store.add(name, document, activate=activate, based_on=based_on)
-    shelf.outlast_trust()
+    version = cache.store.add(name, document, activate=activate, based_on=based_on)
+    cache.outlast_trust()
     return _published(name, version, document)
 
 

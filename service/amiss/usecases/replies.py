@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 
-from amiss.records.table import Faults
+from amiss.records.faults import Faults
 
 Document = dict[str, Any]
 

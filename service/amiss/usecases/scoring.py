@@ -5,14 +5,15 @@ import numpy as np
 from amiss.errors import TooLarge, Unusable
 from amiss.maths.model import Model
 from amiss.records.choice import listed, read_values, require_records
-from amiss.records.table import Fault, Faults, Table
+from amiss.records.faults import Fault, Faults
+from amiss.records.table import Table
 from amiss.settings import Limits
+from amiss.usecases.model_cache import ModelCache
 from amiss.usecases.replies import Document, Tally, blame, errors_of, spread
-from amiss.usecases.shelf import Shelf
 
 
 def score(
-    shelf: Shelf,
+    cache: ModelCache,
     limits: Limits,
     name: str,
     table: Table,
@@ -24,7 +25,7 @@ def score(
     responsibilities: bool = False,
     partial: bool = False,
 ) -> tuple[Document, Tally]:
-    loaded = shelf.get(name, version)
+    loaded = cache.get(name, version)
     model, size = loaded.model.with_cutoff(false_alarm_rate, threshold), table.size
     require_records(table)
     table.expect(model.fields, loaded.ignored_fields)

@@ -6,7 +6,7 @@ from amiss.usecases import clustering
 from amiss.web import examples
 from amiss.web.auth import Role
 from amiss.web.body import content_type_of
-from amiss.web.endpoints import AS_JOB, Call, endpoint
+from amiss.web.endpoints import AS_JOB, Call, Operation, endpoint
 from amiss.web.reply import Reply
 from amiss.web.schemas import clustering as schemas
 from amiss.web.schemas.common import Job
@@ -19,12 +19,14 @@ _PICTURES = ("image/png", "image/bmp")
     blueprint,
     "POST",
     "/v1/cluster/isodata",
-    Role.SCORING,
-    {200: schemas.Clustering, 202: Job},
-    schemas.PointOptions,
-    records=examples.POINTS,
-    binary=dict.fromkeys(_PICTURES, schemas.PictureOptions),
-    headers=AS_JOB,
+    Operation(
+        Role.SCORING,
+        {200: schemas.Clustering, 202: Job},
+        schemas.PointOptions,
+        records=examples.POINTS,
+        binary=dict.fromkeys(_PICTURES, schemas.PictureOptions),
+        headers=AS_JOB,
+    ),
 )
 def cluster_points(call: Call) -> bytes | Reply:
     """Cluster points, or the dark pixels of a picture."""

@@ -1,7 +1,7 @@
 """One declaration routes a call, guards it, checks its options and documents it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 from flask import Blueprint, Flask
@@ -28,6 +28,7 @@ class Operation:
     replies: Mapping[int, type[Schema] | str | None]
     """By status: a schema for JSON, another media type, or None for no body. The first is the usual one."""
     options: type[Schema] = NoOptions
+    _: KW_ONLY
     records: Mapping[str, Any] | None = None
     """For a call that takes records, an example of its JSON body."""
     document: tuple[type[Schema], Mapping[str, Any]] | None = None
@@ -61,8 +62,8 @@ class Call:
         body = self.body() if body is None else body
         return payload.records_and_options(self.environ, body, self.operation.options, self.limits)
 
-    def settings(self) -> Options:
-        """A JSON object of options, in which a null is kept as None."""
+    def document_options(self) -> Options:
+        """Those of a body that is a JSON object, in which a null is kept as None."""
         document = payload.json_object(self.environ, self.limits)
         assert self.operation.document
         return payload.query_options(self.environ, self.operation.document[0], self.limits, document, keep_nulls=True)
@@ -103,9 +104,8 @@ class Endpoint:
         return reply if isinstance(reply, Reply) else json_reply(reply, status)
 
 
-def endpoint(blueprint: Blueprint, method: str, path: str, *args: Any, **kwargs: Any) -> Callable[[View], View]:
-    """Takes the arguments of `Operation`. The view gets a `Call`, and returns a document, JSON, None or a `Reply`."""
-    operation = Operation(*args, **kwargs)
+def endpoint(blueprint: Blueprint, method: str, path: str, operation: Operation) -> Callable[[View], View]:
+    """The view gets a `Call`, and returns a document, JSON, None or a `Reply`."""
 
     def register(view: View) -> View:
         answer = Endpoint(operation, view)

@@ -24,13 +24,13 @@ _REQUESTS = Counter("amiss_requests", "Requests answered", ["operation", "status
 _LATENCY = Histogram("amiss_request_duration_seconds", "Time to answer a request", ["operation"], buckets=_SECONDS)
 _ERRORS = Counter("amiss_errors", "Requests answered with a problem", ["status"])
 _FITS = Counter("amiss_fits", "Trainings and clusterings that ended", ["kind", "outcome"])
-_TALLIES = [
-    Counter("amiss_records", "Records scored or learned from", ["source"]),
-    Counter("amiss_flags", "Records flagged", ["source"]),
-    Counter("amiss_records_skipped", "Records and samples that could not be used", ["source"]),
-    Counter("amiss_records_late", "Records older than their key's last", ["source"]),
-    Counter("amiss_alerts_opened", "Anomaly alerts opened", ["source"]),
-]
+_TALLIES = {
+    "records": Counter("amiss_records", "Records scored or learned from", ["source"]),
+    "flagged": Counter("amiss_flags", "Records flagged", ["source"]),
+    "skipped": Counter("amiss_records_skipped", "Records and samples that could not be used", ["source"]),
+    "late": Counter("amiss_records_late", "Records older than their key's last", ["source"]),
+    "alerts_opened": Counter("amiss_alerts_opened", "Anomaly alerts opened", ["source"]),
+}
 
 
 def count_request(operation: str, status: int, seconds: float) -> None:
@@ -90,4 +90,4 @@ def _labelled(metric: Counter | Histogram, *labels: object) -> Any:
 
 @cache
 def _tallies_of(source: str) -> list[Counter]:
-    return [counter.labels(source) for counter in _TALLIES]
+    return [_TALLIES[count].labels(source) for count in Tally._fields]

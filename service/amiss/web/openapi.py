@@ -16,7 +16,7 @@ from marshmallow import Schema
 from werkzeug.routing import Rule
 
 from amiss.records.formats import CSV, JSON, NDJSON
-from amiss.records.json.uniform import RECORD_LISTS
+from amiss.records.table import RECORD_LISTS
 from amiss.web import examples, problems
 from amiss.web.auth import Role
 from amiss.web.endpoints import Endpoint, Operation

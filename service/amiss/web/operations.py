@@ -8,7 +8,7 @@ from flask import Blueprint
 from amiss.usecases.replies import Document
 from amiss.web import metrics, openapi
 from amiss.web.auth import Role
-from amiss.web.endpoints import Call, endpoint
+from amiss.web.endpoints import Call, Operation, endpoint
 from amiss.web.reply import Reply
 from amiss.web.schemas.common import Job
 from amiss.web.schemas.operations import Health, Liveness
@@ -17,31 +17,31 @@ blueprint = Blueprint("operations", __name__)
 _version = cache(version)
 
 
-@endpoint(blueprint, "GET", "/health", Role.ANYONE, {200: Health})
+@endpoint(blueprint, "GET", "/health", Operation(Role.ANYONE, {200: Health}))
 def get_health(call: Call) -> Document:
     """Whether the service can do its work: 503, with the cause, if Redis would refuse a write."""
     return {"status": "ok", "version": _version("amiss"), "redis": call.service.redis.health()}
 
 
-@endpoint(blueprint, "GET", "/health/live", Role.ANYONE, {200: Liveness})
+@endpoint(blueprint, "GET", "/health/live", Operation(Role.ANYONE, {200: Liveness}))
 def get_liveness(call: Call) -> Document:
     """Whether the process serves."""
     return {"status": "ok"}
 
 
-@endpoint(blueprint, "GET", "/metrics", Role.SCORING, {200: "text/plain"})
+@endpoint(blueprint, "GET", "/metrics", Operation(Role.SCORING, {200: "text/plain"}))
 def get_metrics(call: Call) -> Reply:
     """Prometheus metrics, summed over this replica's workers."""
     return Reply(200, metrics.exposition(call.service), "text/plain; version=0.0.4; charset=utf-8")
 
 
-@endpoint(blueprint, "GET", "/v1/jobs/<job_id>", Role.SCORING, {200: Job})
+@endpoint(blueprint, "GET", "/v1/jobs/<job_id>", Operation(Role.SCORING, {200: Job}))
 def get_job(call: Call, job_id: str) -> Document:
     """The progress or the result of a fit that was started with `Prefer: respond-async`."""
     return call.service.fits.report(job_id)
 
 
-@endpoint(blueprint, "GET", "/openapi.yaml", Role.ANYONE, {200: "application/yaml"})
+@endpoint(blueprint, "GET", "/openapi.yaml", Operation(Role.ANYONE, {200: "application/yaml"}))
 def get_specification(call: Call) -> Reply:
     """This specification."""
     return Reply(200, openapi.specification(call.app).encode(), "application/yaml; charset=utf-8")

@@ -6,13 +6,18 @@ from amiss.usecases import reading
 from amiss.usecases.replies import Document
 from amiss.web import examples
 from amiss.web.auth import Role
-from amiss.web.endpoints import Call, endpoint
+from amiss.web.endpoints import Call, Operation, endpoint
 from amiss.web.schemas.common import LearningOptions, Reading
 
 blueprint = Blueprint("records", __name__)
 
 
-@endpoint(blueprint, "POST", "/v1/records/read", Role.SCORING, {200: Reading}, LearningOptions, examples.TRAINING)
+@endpoint(
+    blueprint,
+    "POST",
+    "/v1/records/read",
+    Operation(Role.SCORING, {200: Reading}, LearningOptions, records=examples.TRAINING),
+)
 def read_records(call: Call) -> Document:
     """The fields and numbers that training would take from this body."""
     table, options = call.records()

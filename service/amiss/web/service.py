@@ -11,10 +11,10 @@ from amiss.store.jobs import JobStore
 from amiss.store.models import ModelStore
 from amiss.store.outbox import Outbox
 from amiss.store.streams import StreamStore
-from amiss.usecases.jobs import Fits
-from amiss.usecases.shelf import Shelf
+from amiss.usecases.jobs import FitQueue
+from amiss.usecases.model_cache import ModelCache
+from amiss.usecases.streams.access import StreamAccess
 from amiss.usecases.streams.feeding import Feeder
-from amiss.usecases.streams.keeper import Keeper
 from amiss.web import problems
 from amiss.web.auth import Guard
 
@@ -24,9 +24,9 @@ class Service:
     settings: Settings
     guard: Guard
     redis: Connection
-    shelf: Shelf
-    fits: Fits
-    streams: Keeper
+    model_cache: ModelCache
+    fits: FitQueue
+    streams: StreamAccess
     feeder: Feeder
     alerts: AlertStore
     outbox: Outbox
@@ -37,9 +37,9 @@ class Service:
 
 def create_service(settings: Settings, count_fit: Callable[[str, str], None]) -> Service:
     redis, limits = Connection(settings.redis_url or ""), settings.limits
-    shelf = Shelf(ModelStore(redis, limits), limits)
-    fits = Fits(JobStore(redis), limits, count_fit, problems.problem_of)
-    keeper = Keeper(StreamStore(redis, limits), shelf, limits)
+    model_cache = ModelCache(ModelStore(redis, limits), limits)
+    fits = FitQueue(JobStore(redis), limits, count_fit, problems.problem_of)
+    access = StreamAccess(StreamStore(redis, limits), model_cache, limits)
     return Service(
-        settings, Guard(settings), redis, shelf, fits, keeper, Feeder(keeper), AlertStore(redis), Outbox(redis)
+        settings, Guard(settings), redis, model_cache, fits, access, Feeder(access), AlertStore(redis), Outbox(redis)
     )

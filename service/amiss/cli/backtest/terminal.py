@@ -12,7 +12,7 @@ import click
 import orjson
 
 from amiss.cli.text import printable
-from amiss.records.table import Fault
+from amiss.records.faults import Fault
 from amiss.usecases.replies import Document
 from amiss.usecases.streams.alerts import describe
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amiss.errors import Unreadable
+from amiss.errors import TooLarge, Unreadable
 from amiss.records.csv.layout import DELIMITERS, Layout, split_rows
 from amiss.records.csv.spelling import BETWEEN_CELLS
+from amiss.records.faults import Faults, too_many, wrong_width
 from amiss.records.pacing import in_pieces, paced
-from amiss.records.table import Faults, too_many, wrong_width
+from amiss.records.table import MOST_COLUMNS
 from amiss.settings import Limits
 
 NUL = BETWEEN_CELLS.encode()
@@ -42,6 +43,7 @@ def cut_even_lines(text: bytes, layout: Layout, limits: Limits) -> Cut | None:
     text, delimiter = text.rstrip(b"\n") + b"\n", layout.delimiter.encode()
     width = len(layout.header) if layout.header else text.count(delimiter, 0, text.find(b"\n")) + 1
     pieces, size = [], 0
+    _check_size(size, width, limits)
     for lines in paced(_some_lines(text)):
         if not (count := _count_even_lines(lines, delimiter, width)):
             return None
@@ -109,6 +111,8 @@ def _rows_with_content(text: bytes, layout: Layout) -> Iterator[list[list[str]]]
 
 
 def _check_size(size: int, width: int, limits: Limits) -> None:
+    if width > MOST_COLUMNS:
+        raise TooLarge(f"the CSV has more columns than the limit of {MOST_COLUMNS:,}; send a record a line")
     if size > limits.records:
         raise too_many("records", limits)
     if size * width > 2 * limits.values:

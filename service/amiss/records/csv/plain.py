@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from amiss.records.csv.spelling import POINT
-from amiss.records.json.uniform import read_numerals
+from amiss.records.json.numerals import read_numerals
 from amiss.records.pacing import paced
 
 

@@ -18,16 +18,16 @@ _LONGEST_HEADER_REMEMBERED = 16_384
 
 
 def read_csv(text: bytes, limits: Limits, hints: Options) -> tuple[Sheet, Options]:
-    decimal, sheet = hints.get("decimal"), None
+    names, decimal, sheet = hints.get("fields", ()), hints.get("decimal"), None
     # Programs send the same header each time, right above plain numbers. That needs no search for the layout.
     first_line = text[: text.find(b"\n", 0, _LONGEST_HEADER_REMEMBERED) + 1]
     usual = _layout_of_header(first_line)
     if usual and (cut := cut_even_lines(text[len(first_line) :], usual, limits)):
         sheet = Sheet(cut, usual, decimal)
-        if sheet.holds_only_numbers():
+        if sheet.holds_only_numbers() and set(names).issubset(sheet.names):
             return sheet, {}
     whole = text.decode()
-    layout = read_layout(whole, hints.get("fields", ()))
+    layout = read_layout(whole, names)
     if sheet is None or layout != usual:
         sheet = read_rows(whole[layout.start :].encode(), layout, limits, decimal)
     return sheet, {}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from amiss.errors import TooLarge
-from amiss.records.table import too_many
+from amiss.records.faults import too_many
 from amiss.settings import Limits
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{},"'))

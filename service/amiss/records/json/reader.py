@@ -9,10 +9,12 @@ from typing import Any
 import orjson
 
 from amiss.errors import TooLarge, Unreadable, Unusable
+from amiss.records.faults import Fault, Faults, too_many
 from amiss.records.json.outline import check_outline, outline_of
-from amiss.records.json.uniform import RECORD_LISTS, Matrix, read_json_structs, read_matrix, read_structs
+from amiss.records.json.parsed import table_of
+from amiss.records.json.uniform import Matrix, read_json_structs, read_matrix, read_structs
 from amiss.records.pacing import in_pieces
-from amiss.records.table import Fault, Faults, Options, Table, table_of, too_many
+from amiss.records.table import RECORD_LISTS, Options, Table
 from amiss.settings import Limits
 
 _WORTH_A_SHORTCUT_BYTES = 1024

@@ -18,14 +18,10 @@ import orjson
 import simdjson
 
 from amiss.records.cells import Column
-from amiss.records.table import Grid, Options, Table
+from amiss.records.json.numerals import NOT_ALL_NUMBERS, parse_lazily
+from amiss.records.table import RECORD_LISTS, Grid, Options, Table
 from amiss.settings import Limits
 
-RECORD_LISTS = ("records", "points", "metrics")
-
-_KEPT_PARSER_BYTES = 1 << 20
-_kept_parser = simdjson.Parser()
-_NOT_ALL_NUMBERS = (ValueError, TypeError, RuntimeError)
 _FLAT_OBJECT = re.compile(rb"\s*\[?\s*(\{[^{}]{0,65536}\})")
 _STARTS_WITH_OBJECT = re.compile(rb"\s*\{")
 _HAS_LIST_OF_OBJECTS = re.compile(rb"\[\s*\{")
@@ -81,8 +77,8 @@ class Structs(Table):
 
 def read_matrix(text: bytes, outline: bytes) -> tuple[np.ndarray, Options] | None:
     """JSON whose records are bare numbers or rows of them, and the options beside them."""
-    with suppress(*_NOT_ALL_NUMBERS):
-        records = _parse(text)
+    with suppress(*NOT_ALL_NUMBERS):
+        records = parse_lazily(text)
         options = {}
         if isinstance(records, simdjson.Object):
             names = list(records.keys())
@@ -97,17 +93,6 @@ def read_matrix(text: bytes, outline: bytes) -> tuple[np.ndarray, Options] | Non
             even = b"[" + (row + b",") * (count - 1) + row + b"]"
             if width and not rest and _holds(outline, even):
                 return values.reshape(count, width), options
-    return None
-
-
-def read_numerals(text: bytes) -> np.ndarray | None:
-    """Numbers as JSON writes them, each followed by a comma.
-
-    >>> read_numerals(b"1,2.5,"), read_numerals(b"1,true,"), read_numerals(b"1,[2],")
-    (array([1. , 2.5]), None, None)
-    """
-    with suppress(*_NOT_ALL_NUMBERS):
-        return None if b"[" in text else np.frombuffer(_parse(b"[%b0]" % text).as_buffer(of_type="d"))[:-1]
     return None
 
 
@@ -135,11 +120,6 @@ def read_structs(text: bytes | memoryview, limits: Limits, *, lines: bool = Fals
             if not lines or len(records) == np.count_nonzero(codes[:-1] == ord("\n")) + 1:
                 return Structs(records, first)
     return None
-
-
-def _parse(text: bytes) -> Any:
-    # A parser keeps the buffers of the largest text that it has seen.
-    return (_kept_parser if len(text) < _KEPT_PARSER_BYTES else simdjson.Parser()).parse(text)
 
 
 @lru_cache(64)

@@ -15,9 +15,9 @@ from google.protobuf.message import DecodeError
 
 from amiss.errors import TooLarge, Unreadable, Unsupported
 from amiss.records.batch import Batch
+from amiss.records.faults import Fault, too_many
 from amiss.records.pacing import in_pieces
 from amiss.records.prometheus.series import FIELD, NAME, key_of
-from amiss.records.table import Fault, too_many
 from amiss.settings import MIB, Limits
 
 MEDIA_TYPE = "application/x-protobuf"

@@ -1,10 +1,10 @@
 -- Applies one change to a stream, whole, if nothing that it was worked out from has changed since it was read.
 -- Returns 'ok', 'stale' (work it out again) or 'wait' (another writer has the turn).
--- KEYS are the fields of StreamKeys, in their order, and then any receipts.
-local meta, hot, cold, history, names, heard, quiet, alerts, all, open, closed, by_key, replies, reply_order, turn =
-  unpack(KEYS)
-local aside, outbox, outbox_alerts, receipts = KEYS[16], KEYS[17], KEYS[18], {unpack(KEYS, 20)}
+-- KEYS are the fields of StreamKeys, in their order, and then any receipts. stream_commit.py makes ARGV.
+local meta, hot, cold, history, names, heard, quiet, alerts, all, open, closed, by_key, replies, reply_order, turn,
+  aside, outbox, outbox_alerts = unpack(KEYS)
 local plan = cjson.decode(ARGV[1])
+local receipts = {unpack(KEYS, #KEYS - plan.receipts + 1)}
 local read_definition, new_definition, read_stamps = unpack(ARGV, 2, 4)
 
 -- The rest of ARGV is lists, one after another, whose lengths the plan gives. Empty ones are left out.
@@ -161,7 +161,8 @@ if is_stale() then return refuse('stale') end
 
 -- A full server refuses a script's first write or none. So a change that frees memory starts with a removal.
 if plan.deletes_stream then
-  redis.call('UNLINK', unpack(KEYS, 1, 15))
+  redis.call('UNLINK', meta, hot, cold, history, names, heard, quiet, alerts, all, open, closed, by_key, replies,
+    reply_order, turn)
 else
   forget_keys()
   write_meta()

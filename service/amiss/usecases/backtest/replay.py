@@ -12,9 +12,10 @@ from amiss.maths import detector
 from amiss.records.batch import Batch
 from amiss.records.cells import quote
 from amiss.records.choice import listed
+from amiss.records.faults import Fault, Faults, refuse_faults
 from amiss.records.labels import iso_time
 from amiss.records.pacing import slices
-from amiss.records.table import Fault, Faults, Table, refuse_faults
+from amiss.records.table import Table
 from amiss.settings import Limits
 from amiss.usecases.backtest.keys import Keys
 from amiss.usecases.replies import Document, errors_of

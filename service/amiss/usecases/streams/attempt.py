@@ -5,17 +5,17 @@ import numpy as np
 from amiss.errors import TooLarge
 from amiss.maths import detector
 from amiss.records.batch import Batch
+from amiss.records.faults import Fault
 from amiss.records.pacing import paced, slices
-from amiss.records.table import Fault
 from amiss.settings import MIB
 from amiss.store.stream_commit import Change
 from amiss.store.stream_snapshot import Snapshot
 from amiss.usecases.streams import alerts, history
+from amiss.usecases.streams.access import StreamAccess
 from amiss.usecases.streams.definition import Definition
 from amiss.usecases.streams.followed import verdicts_of
 from amiss.usecases.streams.groups import Group, groups_of
 from amiss.usecases.streams.held import HeldKeys
-from amiss.usecases.streams.keeper import Keeper
 from amiss.usecases.streams.outcome import Outcome
 
 # A large batch is worked in pieces: that bounds its memory, and lets the worker answer others in between.
@@ -25,34 +25,41 @@ _RECORDS_AT_A_TIME = 4096
 
 class Attempt:
     def __init__(
-        self, keeper: Keeper, snapshot: Snapshot, definition: Definition, batch: Batch, *, teach: bool, alert: bool
+        self,
+        access: StreamAccess,
+        snapshot: Snapshot,
+        definition: Definition,
+        batch: Batch,
+        *,
+        teach: bool,
+        alert: bool,
     ) -> None:
-        self._keeper, self._snapshot, self._teach, self._alert = keeper, snapshot, teach, alert
+        self._access, self._snapshot, self._teach, self._alert = access, snapshot, teach, alert
         self._definition, self._batch, self._fields = definition, batch, definition.fields or []
-        self._model = keeper.followed_model(definition)
-        self._room = keeper.limits.keys - snapshot.counts["keys"]
-        self._change, self._outcome = Change(), Outcome.blank(len(batch.keys), batch.faults)
-        self._recalled = keeper.recall(snapshot)
+        self._model = access.followed_model(definition)
+        self._room = access.limits.keys - snapshot.counts["keys"]
+        self.change, self._outcome = Change(), Outcome.blank(len(batch.keys), batch.faults)
+        self._recalled = access.recall(snapshot)
         self._reusable: list[HeldKeys] = []
         """Groups that, once the change is committed, are just as Redis has them."""
 
-    def run(self) -> tuple[Change, Outcome]:
+    def run(self) -> Outcome:
         if not self._definition.started:
-            return self._change, self._outcome
-        limits, key_bytes = self._keeper.limits, sum(detector.block_widths(len(self._fields), self._model is not None))
+            return self._outcome
+        limits, key_bytes = self._access.limits, sum(detector.block_widths(*self._definition.state_shape))
         for group in paced(groups_of(self._batch, max(1, _STATE_BYTES_AT_A_TIME // key_bytes))):
             self._feed_group(group)
-            if self._change.state_bytes > limits.state_bytes:
+            if self.change.state_bytes > limits.state_bytes:
                 raise TooLarge(
                     f"the batch would rewrite more bytes of its keys' states than {limits.named('state_bytes')}; "
                     "send fewer keys at a time"
                 )
-        return self._change, self._outcome
+        return self._outcome
 
     def remember(self) -> None:
         """Call once the change is committed."""
         detached = [held.resume(self._snapshot, Change()) for held in self._reusable]  # A change can be large.
-        self._keeper.remember(self._snapshot.name, self._change, detached)
+        self._access.remember(self._snapshot.name, self.change, detached)
 
     def _feed_group(self, group: Group) -> None:
         held = self._hold(group.keys)
@@ -62,32 +69,32 @@ class Attempt:
         cold_changed = np.zeros(len(held.keys), bool)
         for piece in slices(len(indices), _RECORDS_AT_A_TIME):
             cold_changed |= self._feed_piece(held, settings, indices[piece], rows[piece])
-        ended = self._end_keys(held, held.known | heard)
+        ended = self._end_keys(held, held.hot.known | heard)
         held.keep_states(cold_changed)
-        held.heads["warming_up"] = states.warming_up(settings)
-        held.heads["last_time"] = states.last_time if self._definition.timed else self._snapshot.now
+        held.hot.heads["warming_up"] = states.warming_up(settings)
+        held.hot.heads["last_time"] = states.last_time if self._definition.timed else self._snapshot.now
         if ended.any():
-            held.write(ended.nonzero()[0], self._change.quieted)
-        held.write((heard & ~ended).nonzero()[0], self._change.fed)
-        if heard.all() and self._keeper.has_room_for([*self._reusable, held]):
+            held.write(ended.nonzero()[0], self.change.quieted)
+        held.write((heard & ~ended).nonzero()[0], self.change.fed)
+        if heard.all() and self._access.has_room_for([*self._reusable, held]):
             self._reusable.append(held)
 
     def _hold(self, keys: list[str]) -> HeldKeys:
         for held in self._recalled:
             if held.keys == keys:
-                return held.resume(self._snapshot, self._change)
-        return self._keeper.hold(self._snapshot, self._definition, keys, self._change)
+                return held.resume(self._snapshot, self.change)
+        return self._access.hold(self._snapshot, self._definition, keys, self.change)
 
     def _admit(self, held: HeldKeys, group: Group) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Which keys are heard from, and their records' indices and rows. New keys past the limit are skipped."""
         _, indices, rows = group
         heard = np.bincount(rows, minlength=len(held.keys)) > 0
-        new = (heard & ~held.known).nonzero()[0]
+        new = (heard & ~held.hot.known).nonzero()[0]
         room, self._room = max(self._room, 0), self._room - len(new)
         if len(new) <= room:
             return heard, indices, rows
         heard[new[room:]] = False
-        full = Fault(None, f"the stream has as many keys as {self._keeper.limits.named('keys')}; forget some")
+        full = Fault(None, f"the stream has as many keys as {self._access.limits.named('keys')}; forget some")
         admitted = heard[rows]
         self._batch.faults.update(dict.fromkeys(indices[~admitted].tolist(), full))
         return heard, indices[admitted], rows[admitted]
@@ -112,7 +119,7 @@ class Attempt:
         return verdicts.cold_changed
 
     def _end_silences(self, held: HeldKeys, indices: np.ndarray, rows: np.ndarray) -> None:
-        if any(alerts.SILENCE in open_alerts for open_alerts in held.alerts.values()):
+        if any(alerts.SILENCE in open_alerts for open_alerts in held.hot.alerts.values()):
             heard, first = np.unique(rows, return_index=True)
             for row, index in zip(heard.tolist(), indices[first].tolist(), strict=True):
                 closed = held.close_alerts(row, alerts.RECOVERED, self._snapshot.now, alerts.SILENCE)
@@ -123,7 +130,7 @@ class Attempt:
 
         They keep what they learned, in case they come back.
         """
-        end_times = held.heads["end_time"]
+        end_times = held.hot.heads["end_time"]
         if self._batch.ended_keys:
             np.maximum(end_times, [self._batch.ended_keys.get(key, 0) for key in held.keys], out=end_times)
         ended = stored & (end_times > 0)

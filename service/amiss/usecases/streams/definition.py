@@ -70,6 +70,11 @@ class Definition:
         """Whether it is fed by remote write, which alone brings times without a `time_field`."""
         return self.timed and not self.settings.time_field
 
+    @property
+    def state_shape(self) -> tuple[int, bool]:
+        """What the layout of a key's state depends on: the number of fields, and whether a model is followed."""
+        return len(self.fields or [""]), self.settings.model is not None
+
     @classmethod
     def from_document(cls, document: Mapping[str, Any]) -> "Definition":
         definition = cls(**{**document, "settings": StreamSettings(**document["settings"])})

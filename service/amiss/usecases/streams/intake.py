@@ -11,9 +11,10 @@ from amiss.errors import Conflict, Unusable
 from amiss.records.batch import Batch
 from amiss.records.cells import read_column
 from amiss.records.choice import choose_fields, listed, read_values, require_fields
+from amiss.records.faults import Fault, refuse_faults
 from amiss.records.labels import latest_time, read_keys, read_times, refuse_future, refuse_long_keys
 from amiss.records.prometheus.series import FIELD
-from amiss.records.table import Fault, Table, refuse_faults
+from amiss.records.table import Table
 from amiss.settings import Limits
 from amiss.usecases.streams.definition import Definition, StreamSettings
 
@@ -39,6 +40,7 @@ def take_in(
     fields: Sequence[str] | None = None,
     exclude: Sequence[str] = (),
 ) -> Intake:
+    """Arrays that have no names get the stream's, and keep them if the batch is tried again."""
     settings = definition.settings
     if definition.holds_series:
         raise Conflict("this stream holds Prometheus series, which have times; post other records to another stream")
@@ -47,6 +49,21 @@ def take_in(
     if definition.fields:
         table.expect(definition.fields, definition.passed_over)
     learned = definition.fields or _settle_fields(table, definition, limits, fields, exclude)
+    batch = _read_batch(table, learned, settings, limits, now)
+    used = {*learned, *settings.label_fields}
+    ignored = [name for name in table.names if name not in used]
+    meant_to_be = {*settings.exclude, *exclude, *definition.passed_over}
+    were_chosen = settings.fields or settings.model or (fields and definition.started)
+    missed = [] if were_chosen else _numeric(table, [name for name in ignored if name not in meant_to_be])
+    if not definition.started and len(batch.faults) < table.size:
+        passed_over = [*missed, *exclude] if table.named else ignored
+        definition, missed = definition.begun(learned, batch.times is not None, passed_over), []
+    elif definition.fields is None:
+        refuse_faults(batch.faults, "the first batch settles the stream's fields, so it needs a usable record")
+    return Intake(definition, batch, ignored[:_MOST_IGNORED_LISTED], definition.warnings(), missed)
+
+
+def _read_batch(table: Table, learned: Sequence[str], settings: StreamSettings, limits: Limits, now: float) -> Batch:
     values, faults = read_values(table, learned, limits)
     keys = read_keys(table, settings.key_fields, limits, faults)
     times = read_times(table, settings.time_field, faults) if settings.time_field else None
@@ -57,18 +74,7 @@ def take_in(
         empty = Fault(learned[0], f"the record has none of the stream's fields, {listed(learned, 5)}")
         for index in np.flatnonzero(missing.all(axis=1)).tolist():
             faults.setdefault(index, empty)
-    used = {*learned, *settings.label_fields}
-    ignored = [name for name in table.names if name not in used]
-    meant = {*settings.exclude, *exclude, *definition.passed_over}
-    chosen = settings.fields or settings.model or (fields and definition.started)
-    missed = [] if chosen else _numeric(table, [name for name in ignored if name not in meant])
-    if not definition.started and len(faults) < table.size:
-        passed_over = [*missed, *exclude] if table.named else ignored
-        definition, missed = definition.begun(learned, times is not None, passed_over), []
-    elif definition.fields is None:
-        refuse_faults(faults, "the first batch settles the stream's fields, so it needs a usable record")
-    batch = Batch(keys, times, values, faults)
-    return Intake(definition, batch, ignored[:_MOST_IGNORED_LISTED], definition.warnings(), missed)
+    return Batch(keys, times, values, faults)
 
 
 def _without_labels(size: int, definition: Definition) -> Intake:

@@ -10,64 +10,66 @@ from amiss.store.stream_commit import Change
 from amiss.store.stream_snapshot import Snapshot
 from amiss.usecases.replies import Document
 from amiss.usecases.streams import alerts, history
-from amiss.usecases.streams.definition import Definition
-from amiss.usecases.streams.held import HeldKeys
-from amiss.usecases.streams.keeper import Keeper, definition_of
+from amiss.usecases.streams.access import StreamAccess, definition_of
+from amiss.usecases.streams.hot import HotValues
 
 _KEYS_SEARCHED_AT_A_TIME = 5000
 
 
-def list_keys(keeper: Keeper, name: str, page: Page, contains: str = "") -> Document:
-    snapshot = keeper.store.read(name)
-    definition = definition_of(snapshot)
+def list_keys(access: StreamAccess, name: str, page: Page, contains: str = "") -> Document:
+    definition = definition_of(access.store.read(name))
     found: list[str] = []
     step = Page(_KEYS_SEARCHED_AT_A_TIME if contains else page.limit + 1, page.cursor)
     while len(found) <= page.limit:
-        keys, cursor = keeper.store.key_page(name, step)
+        keys, cursor = access.store.key_page(name, step)
         found += (key for key in keys if contains.casefold() in key.casefold())
         if cursor is None:
             break
         step = step._replace(cursor=cursor)
-    held = keeper.hold(snapshot, definition, found[: page.limit], Change())
-    summaries = [_summary(held, row) for row in held.known.nonzero()[0].tolist()]
+    hot = access.hot_values(name, definition, found[: page.limit])
+    summaries = [_summary(found[row], hot, row) for row in hot.known.nonzero()[0].tolist()]
     return {"keys": summaries, "next": found[page.limit - 1] if len(found) > page.limit else None}
 
 
-def get(keeper: Keeper, name: str, key: str = "") -> Document:
-    held, definition = _held(keeper, keeper.store.read(name), key, Change())
-    fields, model = definition.fields or [], keeper.followed_model(definition)
-    (earlier,) = keeper.store.values(name, "history", [key])
-    newest = held.newest[0]
+def get(access: StreamAccess, name: str, key: str = "") -> Document:
+    definition = definition_of(access.store.read(name))
+    hot = access.hot_values(name, definition, [key])
+    _require_known(hot, name, key)
+    fields, model = definition.fields or [], access.followed_model(definition)
+    (earlier,) = access.store.values(name, "history", [key])
+    newest = hot.newest[0]
     # If a batch moved the newest records on between the two reads, they are in the history already.
     recent = history.unpack((earlier or b"") + (b"" if newest in (earlier or b"") else newest), fields, model)
-    return _summary(held, 0) | {"fields": fields, "recent": recent, "open_alerts": [*held.alerts.get(0, {}).values()]}
+    return _summary(key, hot, 0) | {
+        "fields": fields,
+        "recent": recent,
+        "open_alerts": [*hot.alerts.get(0, {}).values()],
+    }
 
 
-def forget(keeper: Keeper, name: str, key: str = "") -> None:
+def forget(access: StreamAccess, name: str, key: str = "") -> None:
     def work(snapshot: Snapshot) -> tuple[Change, None]:
         change = Change()
-        _held(keeper, snapshot, key, change)[0].forget(np.array([0]))
+        held = access.hold(snapshot, definition_of(snapshot), [key], change)
+        _require_known(held.hot, name, key)
+        held.forget(np.array([0]))
         return change, None
 
-    keeper.store.transact(name, work)
+    access.store.transact(name, work)
 
 
-def _held(keeper: Keeper, snapshot: Snapshot, key: str, change: Change) -> tuple[HeldKeys, Definition]:
-    definition = definition_of(snapshot)
-    held = keeper.hold(snapshot, definition, [key], change)
-    if not held.known[0]:
-        name = snapshot.name
+def _require_known(hot: HotValues, name: str, key: str) -> None:
+    if not hot.known[0]:
         raise NotFound(f"stream {name!r} has no key {quote(key)}; GET /v1/streams/{name}/keys lists those it has")
-    return held, definition
 
 
-def _summary(held: HeldKeys, row: int) -> Document:
-    head, open_alerts = held.heads[row], held.alerts.get(row, {})
+def _summary(key: str, hot: HotValues, row: int) -> Document:
+    head, open_alerts = hot.heads[row], hot.alerts.get(row, {})
     state = "warming_up" if head["warming_up"] else "normal"
     if open_alerts:
         state = "silent" if alerts.SILENCE in open_alerts else "alerting"
     return {
-        "key": held.keys[row],
+        "key": key,
         "state": state,
         "records": int(head["learned"]),
         "last_time": iso_time(head["last_time"]),

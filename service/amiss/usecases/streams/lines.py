@@ -6,6 +6,7 @@ A commit costs far more than a small batch does, so the busier a stream is, the 
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from typing import Generic, TypeVar
 
 from amiss.errors import Conflict, TooLarge, Unusable
@@ -37,10 +38,14 @@ class Lines(Generic[Request, Result]):
     def join(self, name: str, request: Request) -> Result:
         line, place = self._lines.setdefault(name, []), _Place[Request, Result](request)
         line.append(place)
-        if line[0] is not place:
-            place.called.wait()
-        if place.outcome is None:
-            self._lead(name, line)
+        try:
+            if line[0] is not place:
+                place.called.wait()
+            if place.outcome is None:
+                self._lead(name, line)
+        finally:
+            if place.outcome is None:  # It was interrupted, and must not hold up those behind it.
+                self._leave(name, line, [place])
         if isinstance(place.outcome, BaseException):
             raise place.outcome
         assert place.outcome is not None
@@ -49,11 +54,14 @@ class Lines(Generic[Request, Result]):
     def _lead(self, name: str, line: list[_Place[Request, Result]]) -> None:
         together = line[: self._how_many([place.request for place in line])]
         self._settle(name, together)
-        del line[: len(together)]
-        for place in together[1:] + line[:1]:
+        self._leave(name, line, together)
+
+    def _leave(self, name: str, line: list[_Place[Request, Result]], leaving: list[_Place[Request, Result]]) -> None:
+        line[:] = filterfalse(set(leaving).__contains__, line)
+        for place in leaving + line[:1]:
             place.called.set()
         if not line:
-            del self._lines[name]
+            self._lines.pop(name, None)
 
     def _settle(self, name: str, places: list[_Place[Request, Result]]) -> None:
         try:

@@ -12,14 +12,14 @@ from amiss.store.stream_commit import Change
 from amiss.store.stream_snapshot import Snapshot
 from amiss.usecases.replies import Document
 from amiss.usecases.streams import alerts
+from amiss.usecases.streams.access import StreamAccess, definition_of
 from amiss.usecases.streams.definition import Definition
-from amiss.usecases.streams.keeper import Keeper, definition_of
 from amiss.usecases.streams.troubles import Troubles
 
 
-def put(keeper: Keeper, name: str, changes: Mapping[str, Any]) -> tuple[Document, bool]:
+def put(access: StreamAccess, name: str, changes: Mapping[str, Any]) -> tuple[Document, bool]:
     """The stream, and whether it is new."""
-    check_wanted(changes.get("fields"), keeper.limits)
+    check_wanted(changes.get("fields"), access.limits)
 
     def work(snapshot: Snapshot) -> tuple[Change, bool]:
         is_new = not snapshot.stored_definition
@@ -27,50 +27,50 @@ def put(keeper: Keeper, name: str, changes: Mapping[str, Any]) -> tuple[Document
         model, model_fields = changes.get("model", definition.settings.model), None
         if model and not definition.started:
             try:
-                model_fields = keeper.shelf.get(model).model.fields
+                model_fields = access.model_cache.get(model).model.fields
             except NotFound as error:
                 raise Unusable(f"model: {error}") from None
         changed = definition.changed(changes, model_fields)
-        keeper.store.register(name, model)
+        access.store.register(name, model)
         return Change(definition=changed.to_document()), is_new
 
-    with keeper.store.managing(name):
-        is_new = keeper.store.transact(name, work)
-        return get(keeper, name), is_new
+    with access.store.managing(name):
+        is_new = access.store.transact(name, work)
+        return get(access, name), is_new
 
 
-def get(keeper: Keeper, name: str) -> Document:
-    return _describe(keeper.store.read(name))
+def get(access: StreamAccess, name: str) -> Document:
+    return _describe(access.store.read(name))
 
 
-def list_streams(keeper: Keeper, page: Page) -> Document:
-    names, cursor = keeper.store.page(page)
-    snapshots = map(keeper.store.read, names)
+def list_streams(access: StreamAccess, page: Page) -> Document:
+    names, cursor = access.store.page(page)
+    snapshots = map(access.store.read, names)
     return {"streams": [_describe(snapshot) for snapshot in snapshots if snapshot.stored_definition], "next": cursor}
 
 
-def delete(keeper: Keeper, store: AlertStore, name: str) -> None:
+def delete(access: StreamAccess, store: AlertStore, name: str) -> None:
     def work(snapshot: Snapshot) -> tuple[Change, None]:
-        snapshot.definition()
+        snapshot.require_stream()
         still_open = chain.from_iterable(store.open_pages(name))
         closed = [alerts.closed(alert, alerts.FORGOTTEN, snapshot.now, snapshot.now) for alert in still_open]
         return Change(alerts=closed, deletes_stream=True), None
 
-    keeper.store.transact(name, work)
-    unlist(keeper, name)
+    access.store.transact(name, work)
+    unlist(access, name)
 
 
-def unlist(keeper: Keeper, name: str) -> None:
+def unlist(access: StreamAccess, name: str) -> None:
     """Takes a stream that is not there off the catalog, to finish a delete or to undo half a create."""
-    with keeper.store.managing(name):
-        if not keeper.store.read(name).stored_definition:
-            keeper.store.unregister(name)
+    with access.store.managing(name):
+        if not access.store.read(name).stored_definition:
+            access.store.unregister(name)
 
 
 def list_alerts(
-    keeper: Keeper, store: AlertStore, name: str, page: Page, key: str | None = None, state: str | None = None
+    access: StreamAccess, store: AlertStore, name: str, page: Page, key: str | None = None, state: str | None = None
 ) -> Document:
-    keeper.store.read(name).definition()
+    access.store.read(name).require_stream()
     found, cursor = store.page(name, page, key, state)
     return {"alerts": found, "next": cursor}
 

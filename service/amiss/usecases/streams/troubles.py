@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import orjson
 
 from amiss.records.choice import listed
-from amiss.records.table import Faults
+from amiss.records.faults import Faults
 from amiss.store.stream_commit import Change
 from amiss.store.stream_snapshot import Snapshot
 

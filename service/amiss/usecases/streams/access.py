@@ -5,15 +5,17 @@ from typing import NamedTuple
 
 from cachetools import RRCache
 
+from amiss.maths.detector import block_widths
 from amiss.maths.model import Model
 from amiss.settings import Limits
 from amiss.store.stream_commit import Change
 from amiss.store.stream_snapshot import Snapshot
 from amiss.store.streams import StreamStore
-from amiss.usecases.shelf import Shelf
+from amiss.usecases.model_cache import ModelCache
 from amiss.usecases.streams.cold import ColdValues
 from amiss.usecases.streams.definition import Definition
 from amiss.usecases.streams.held import HeldKeys
+from amiss.usecases.streams.hot import HotValues
 
 
 class _LastCommit(NamedTuple):
@@ -23,20 +25,24 @@ class _LastCommit(NamedTuple):
     groups: list[HeldKeys]
 
 
-class Keeper:
-    def __init__(self, store: StreamStore, shelf: Shelf, limits: Limits) -> None:
-        self.store, self.shelf, self.limits = store, shelf, limits
+class StreamAccess:
+    def __init__(self, store: StreamStore, model_cache: ModelCache, limits: Limits) -> None:
+        self.store, self.model_cache, self.limits = store, model_cache, limits
         self._cold = ColdValues(store, limits.cache_bytes)
         self._last_commits: RRCache[str, _LastCommit] = RRCache(
             limits.cache_bytes // 4, getsizeof=lambda last: _bytes_of(last.groups)
         )
 
     def hold(self, snapshot: Snapshot, definition: Definition, keys: Sequence[str], change: Change) -> HeldKeys:
-        values = self.store.values(snapshot.name, "hot", keys)
-        return HeldKeys(snapshot, definition, keys, values, self._cold, change)
+        return HeldKeys(
+            snapshot, definition, keys, self.hot_values(snapshot.name, definition, keys), self._cold, change
+        )
+
+    def hot_values(self, stream: str, definition: Definition, keys: Sequence[str]) -> HotValues:
+        return HotValues(self.store.values(stream, "hot", keys), block_widths(*definition.state_shape)[0])
 
     def followed_model(self, definition: Definition) -> Model | None:
-        return self.shelf.get(definition.settings.model).model if definition.settings.model else None
+        return self.model_cache.get(definition.settings.model).model if definition.settings.model else None
 
     def has_room_for(self, groups: Iterable[HeldKeys]) -> bool:
         return _bytes_of(groups) <= self._last_commits.maxsize

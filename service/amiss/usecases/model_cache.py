@@ -28,7 +28,7 @@ class Loaded(NamedTuple):
     bytes: int
 
 
-class Shelf:
+class ModelCache:
     def __init__(self, store: ModelStore, limits: Limits) -> None:
         self.store = store
         self._loaded: LRUCache[tuple[str, int | None], Loaded] = LRUCache(limits.cache_bytes, lambda held: held.bytes)
