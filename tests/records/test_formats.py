@@ -11,6 +11,7 @@ from amiss.errors import Refusal, TooLarge, Unreadable, Unsupported, Unusable
 from amiss.records.choice import choose_fields
 from amiss.records.csv import sheet
 from amiss.records.formats import CSV, JSON, NDJSON, read_records
+from amiss.records.json import matrix, reader
 from amiss.records.labels import read_keys, read_times
 from amiss.settings import Limits
 
@@ -240,6 +241,34 @@ def test_the_shortcut_for_objects_agrees_with_the_general_reader(last, media_typ
         return list(table.names), str(values[-1]), list(faults.values())
 
     assert outcome(300) == outcome(1)
+
+
+ROWS_OR_NEARLY = st.lists(st.sampled_from(["[1,2]"] * 6 + ["[3, 4.5 ] ", "[1]", "7", "[[1],2]", "[]", "", '["1",2]']))
+AROUND = [
+    "%s",
+    "%s]",
+    '{"records": %s}',
+    '{"fields": ["records", "b]"], "points": %s, "exclude": ["a"]}',
+    '{"start": {"records": %s}, "records": [[5, 6]]}',
+    '{"records": %s, "records": [[5, 6]]}',
+    '{"records": %s, "points": [[5, 6]]}',
+    '{"records": %s, 7]}',
+]
+
+
+@given(st.sampled_from(["[1,2]", "1"]), ROWS_OR_NEARLY, st.sampled_from(AROUND), st.sampled_from([1, 20, 1000]))
+def test_the_shortcut_for_rows_agrees_with_the_general_reader(first, rows, around, piece_bytes):
+    def outcome(shortcut_from):
+        with patch.object(reader, "_WORTH_A_SHORTCUT_BYTES", shortcut_from):
+            try:
+                table, options = read_records((around % f"[{','.join([first, *rows])}]").encode(), JSON, LIMITS)
+            except Refusal as refusal:
+                return str(refusal)
+        values, faults = numbers(table)
+        return str(values), faults, options
+
+    with patch.object(matrix, "PIECE_BYTES", piece_bytes):
+        assert outcome(0) == outcome(10**6)
 
 
 def test_options_beside_many_objects_are_read_and_bounded():

@@ -135,7 +135,8 @@ def test_the_largest_bodies_are_refused_within_a_cap_on_memory(tmp_path):
     bodies = [
         ("BODY_BYTES", JSON, gzip.compress(bytes(64 * MIB), 1) * 64),
         ("JSON_DEPTH", JSON, filled(b"", b"[")),
-        ("VALUES", JSON, filled(b"[", b"0,", b"0]")),
+        ("RECORDS", JSON, filled(b"[", b"0,", b"0]")),
+        ("VALUES", JSON, filled(b"[[", b"0,", b"0]]")),
         ("RECORDS", JSON, filled(b'{"records":[', b"{},", b"{}]}")),
         ("VALUES", JSON, filled(b"[[", b"[[[[[]]]]],", b"0]]")),
         ("VALUES", JSON, filled(b"[", b'",",', b"0]")),

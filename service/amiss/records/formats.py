@@ -48,7 +48,10 @@ def as_utf8(body: bytes, charset: str | None = None) -> bytes:
     try:
         if charset and codecs.lookup(charset).name in _NOT_CHARACTER_SETS:
             raise LookupError(f"unknown encoding: {charset}")
-        return body.decode(charset or json.detect_encoding(body)).removeprefix("\ufeff").encode()
+        encoding = charset or json.detect_encoding(body)
+        if encoding == "utf-8" and body.isascii():
+            return body  # Spares two copies of a large one.
+        return body.decode(encoding).removeprefix("\ufeff").encode()
     except (LookupError, ValueError) as error:
         raise Unreadable(
             f"the text cannot be decoded ({error}); save it as UTF-8, or name its encoding, "

@@ -12,13 +12,13 @@ from amiss.errors import TooLarge, Unreadable
 from amiss.records.csv.layout import DELIMITERS, Layout, split_rows
 from amiss.records.csv.spelling import BETWEEN_CELLS
 from amiss.records.faults import Faults, too_many, wrong_width
+from amiss.records.json.numerals import PIECE_BYTES
 from amiss.records.pacing import in_pieces, paced
 from amiss.records.table import MOST_COLUMNS
 from amiss.settings import Limits
 
 NUL = BETWEEN_CELLS.encode()
 
-_PIECE_BYTES = 1 << 18
 _NEVER_BLANK = (string.ascii_letters + string.digits + "+-.:/_").encode()
 
 
@@ -80,7 +80,7 @@ def _has_bare_returns(text: bytes) -> bool:
 def _some_lines(text: bytes) -> Iterator[bytes]:
     start = 0
     while start < len(text):
-        end = text.find(b"\n", start + _PIECE_BYTES) + 1 or len(text)
+        end = text.find(b"\n", start + PIECE_BYTES) + 1 or len(text)
         yield text[start:end]
         start = end
 

@@ -8,7 +8,10 @@ import simdjson
 
 NOT_ALL_NUMBERS = (ValueError, TypeError, RuntimeError)
 
-_KEPT_PARSER_BYTES = 1 << 20
+PIECE_BYTES = 1 << 18
+"""Text of this size is parsed within the processor's cache, and with no fresh memory."""
+
+_KEPT_PARSER_BYTES = 4 * PIECE_BYTES
 _kept_parser = simdjson.Parser()
 
 

@@ -8,11 +8,12 @@ from typing import Any
 
 import orjson
 
-from amiss.errors import TooLarge, Unreadable, Unusable
+from amiss.errors import Refusal, TooLarge, Unreadable, Unusable
 from amiss.records.faults import Fault, Faults, too_many
+from amiss.records.json.matrix import STAND_IN, Matrix, read_matrix
 from amiss.records.json.outline import check_outline, outline_of
 from amiss.records.json.parsed import table_of
-from amiss.records.json.uniform import Matrix, read_json_structs, read_matrix, read_structs
+from amiss.records.json.structs import read_json_structs, read_structs
 from amiss.records.pacing import in_pieces
 from amiss.records.table import RECORD_LISTS, Options, Table
 from amiss.settings import Limits
@@ -22,25 +23,37 @@ _BROKEN_LINES_THAT_MEAN_NO_NDJSON = 1000
 
 
 def read_json(text: bytes, limits: Limits) -> tuple[Table, Options]:
-    large = len(text) > _WORTH_A_SHORTCUT_BYTES
-    if large and (structs := read_json_structs(text, limits)):
-        return structs[0], {name: read_document(option, limits) for name, option in structs[1].items()}
-    outline = outline_of(text)
-    check_outline(outline, limits, record_depth=3 if outline.startswith(b"{") else 2)
-    if large and b"},{" not in outline[:1024] and (matrix := read_matrix(text, outline)):
-        return Matrix(matrix[0], lambda: _read_any_json(text, limits)[0]), matrix[1]
+    if len(text) > _WORTH_A_SHORTCUT_BYTES and (found := _by_a_shortcut(text, limits)):
+        return found
     return _read_any_json(text, limits)
 
 
+def _by_a_shortcut(text: bytes, limits: Limits) -> tuple[Table, Options] | None:
+    if matrix := read_matrix(text, limits):
+        with suppress(Refusal):
+            stand_in, options = _records_and_options(read_document(matrix[1], limits))
+            if stand_in == [STAND_IN]:
+                return Matrix(matrix[0], lambda: _read_any_json(text, limits)[0]), options
+    elif structs := read_json_structs(text, limits):
+        return structs[0], {name: read_document(option, limits) for name, option in structs[1].items()}
+    return None
+
+
 def _read_any_json(text: bytes, limits: Limits) -> tuple[Table, Options]:
-    document = _parse(text)
+    outline = outline_of(text)
+    check_outline(outline, limits, record_depth=3 if outline.startswith(b"{") else 2)
+    records, options = _records_and_options(_parse(text))
+    if len(records) > limits.records:
+        raise too_many("records", limits)
+    return table_of(records), options
+
+
+def _records_and_options(document: Any) -> tuple[list[Any], Options]:
     options = document if type(document) is dict else {}
     records = options.pop(_list_name(options)) if options is document else document
     if type(records) is not list:
         raise Unusable('the records must be a list, as in {"records": [{"weight": 77}, {"weight": 58}]}')
-    if len(records) > limits.records:
-        raise too_many("records", limits)
-    return table_of(records), options
+    return records, options
 
 
 def read_ndjson(text: bytes, limits: Limits) -> tuple[Table, Options]:

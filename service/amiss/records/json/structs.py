@@ -1,13 +1,13 @@
-"""Shortcuts for the usual large body, whose records all have one shape.
+"""A shortcut for a large body whose records are flat objects of one shape.
 
-Each gives None at the first thing that it does not expect, and then the general reader takes the body.
+It gives None at the first thing that it does not expect, and then the general reader takes the body.
 """
 
 import re
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import starmap
 from operator import attrgetter
 from typing import Annotated, Any
@@ -15,11 +15,8 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 import orjson
-import simdjson
 
-from amiss.records.cells import Column
-from amiss.records.json.numerals import NOT_ALL_NUMBERS, parse_lazily
-from amiss.records.table import RECORD_LISTS, Grid, Options, Table
+from amiss.records.table import RECORD_LISTS, Table
 from amiss.settings import Limits
 
 _FLAT_OBJECT = re.compile(rb"\s*\[?\s*(\{[^{}]{0,65536}\})")
@@ -28,30 +25,6 @@ _HAS_LIST_OF_OBJECTS = re.compile(rb"\[\s*\{")
 _NUMBER = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)] | float
 _TYPES = {int: _NUMBER, float: _NUMBER, str: str}
 _envelope = msgspec.json.Decoder(dict[str, msgspec.Raw])
-
-
-class Matrix(Grid):
-    """Even rows of finite numbers. `read_again` takes the slow way, for a key's exact text."""
-
-    def __init__(self, values: np.ndarray, read_again: Callable[[], Table]) -> None:
-        super().__init__(len(values), values.shape[1], None)
-        self._values, self._read_again = values, read_again
-
-    @cached_property
-    def _as_posted(self) -> Table:
-        return self._read_again()
-
-    def cells(self, name: str) -> Sequence[Any]:
-        self._as_posted.name_columns(self.names)
-        return self._as_posted.cells(name)
-
-    def _read_column(self, name: str) -> Column:
-        position = self.position(name)
-        values = np.full(self.size, np.nan) if position is None else self._values[:, position]
-        return Column(values, np.zeros(self.size, bool))
-
-    def _clean_numbers(self, names: Sequence[str]) -> np.ndarray | None:
-        return self._values if tuple(names) == tuple(self.names) and not self.broken else None
 
 
 class Structs(Table):
@@ -73,27 +46,6 @@ class Structs(Table):
         rows = map(attrgetter(*map(self._attributes.__getitem__, names)), self._records)
         pack = struct.Struct(f"{len(names)}d").pack
         return np.frombuffer(bytearray().join((starmap if len(names) > 1 else map)(pack, rows))).reshape(self.size, -1)
-
-
-def read_matrix(text: bytes, outline: bytes) -> tuple[np.ndarray, Options] | None:
-    """JSON whose records are bare numbers or rows of them, and the options beside them."""
-    with suppress(*NOT_ALL_NUMBERS):
-        records = parse_lazily(text)
-        options = {}
-        if isinstance(records, simdjson.Object):
-            names = list(records.keys())
-            (list_name,) = (name for name in names if name in RECORD_LISTS)
-            options = {name: _plain(records[name]) for name in names if name != list_name}
-            records = records[list_name] if len(options) == len(names) - 1 else None
-        if isinstance(records, simdjson.Array) and (count := len(records)):
-            values = np.frombuffer(records.as_buffer(of_type="d"))
-            width, rest = divmod(len(values), count)
-            # The buffer flattens ragged and nested rows without complaint; the outline shows them.
-            row = b"[" + b"," * (width - 1) + b"]" if isinstance(records[0], simdjson.Array) else b""
-            even = b"[" + (row + b",") * (count - 1) + row + b"]"
-            if width and not rest and _holds(outline, even):
-                return values.reshape(count, width), options
-    return None
 
 
 def read_json_structs(text: bytes, limits: Limits) -> tuple[Structs, dict[str, bytes]] | None:
@@ -127,15 +79,3 @@ def _decoder(shape: tuple[tuple[str, Any], ...], lines: bool) -> msgspec.json.De
     fields = [(f"f{place}", kind, msgspec.field(name=name)) for place, (name, kind) in enumerate(shape)]
     record: Any = msgspec.defstruct("Record", fields, forbid_unknown_fields=True, gc=False)
     return msgspec.json.Decoder(record if lines else list[record])
-
-
-def _holds(outline: bytes, even: bytes) -> bool:
-    """Whether `even` is the whole outline or a value of the outer object, and too much of it to be an option's."""
-    if not outline.startswith(b"{"):
-        return outline == even
-    before = outline[: max(1 if outline.startswith(even, 1) else outline.find(even), 0)]
-    return 2 * len(even) > len(outline) and sum(map(before.count, b"[{")) - sum(map(before.count, b"]}")) == 1
-
-
-def _plain(value: Any) -> Any:
-    return orjson.loads(value.mini) if isinstance(value, simdjson.Array | simdjson.Object) else value
