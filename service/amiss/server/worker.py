@@ -4,11 +4,14 @@ A connection costs a greenlet and no thread, so silent clients starve nobody, an
 """
 
 import socket
+import time
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import gevent
 import orjson
+from gunicorn import util
 from gunicorn.http.errors import LimitRequestHeaders, LimitRequestLine, ParseException
 from gunicorn.workers.ggevent import GeventWorker
 
@@ -28,6 +31,9 @@ class Worker(GeventWorker):
     def run(self) -> None:
         # Gunicorn looks up dozens of settings for each request, each through a slow `__getattr__`.
         self.cfg.__dict__.update({name: getattr(self.cfg, name) for name in self.cfg.settings})
+        # It also formats the date afresh for each reply.
+        date_of = lru_cache(1)(util.http_date)
+        util.http_date = lambda: date_of(int(time.time()))
         gevent.spawn(self._close_idle_connections)
         super().run()
 
