@@ -16,8 +16,20 @@ NOISE = {
     "counts, mean 3": lambda rng, shape: rng.poisson(3, shape).astype(float),
     "constant": lambda rng, shape: np.full(shape, 7.0),
     "AR(1), 0.9": lambda rng, shape: lfilter([1], [1, -0.9], rng.normal(size=shape), axis=0),
-    "lognormal": lambda rng, shape: rng.lognormal(0, 1, shape),
+    "lognormal, 0.5": lambda rng, shape: rng.lognormal(0, 0.5, shape),
+    "lognormal, 1": lambda rng, shape: rng.lognormal(0, 1, shape),
+    "lognormal, 1.5": lambda rng, shape: rng.lognormal(0, 1.5, shape),
+    "Student-t, 3": lambda rng, shape: rng.standard_t(3, shape),
+    "Pareto, 3": lambda rng, shape: rng.pareto(3, shape),
+    "Pareto, 1.5": lambda rng, shape: rng.pareto(1.5, shape),
+    "idle 90%": lambda rng, shape: (rng.random(shape) < 0.1) * rng.lognormal(0, 1, shape),
+    "idle 97%": lambda rng, shape: (rng.random(shape) < 0.03) * rng.exponential(1, shape),
+    "bursts of 5": lambda rng, shape: _in_bursts(rng, shape) * rng.lognormal(0, 1, shape),
 }
+
+
+def _in_bursts(rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
+    return lfilter(np.ones(5), [1], rng.random(shape) < 0.01, axis=0) > 0
 
 
 def report_noise(keys: int = 10, records: int = 50_000) -> None:
@@ -25,7 +37,7 @@ def report_noise(keys: int = 10, records: int = 50_000) -> None:
     print(f"Steady noise, {keys} keys of {records:,} records: alerts in 50,000; share flagged when asked for", RATES)
     key = np.arange(keys).repeat(records)
     for name, draw in NOISE.items():
-        for d, timed in ((1, False), (1, True), (8, False)):
+        for d, timed in ((1, False), (1, True), (8, False), (8, True)):
             values = draw(np.random.default_rng(d + timed), (len(key), d))
             times = np.tile(1.7e9 + 60.0 * np.arange(records), keys) if timed else None
             states = States.fresh(keys, d, follows_model=False)

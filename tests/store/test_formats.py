@@ -36,8 +36,9 @@ def test_each_family_scores_as_it_did_stored_or_imported(restored):
 
 
 def test_a_stream_goes_on_from_what_it_had_learned(restored):
-    _, api = restored
+    redis, api = restored
     assert api.post("/v1/streams/s/records", STORED["next records"])["flags"] == [False, True]
+    assert json.loads(redis.hget("amiss:stream:{s}:meta", "definition"))["state_format"] == 2
 
 
 def test_a_newer_format_is_refused_and_left_alone(restored):

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from amiss.maths.detector.peaks import Heights, by_field
-from amiss.maths.detector.states import GAUGES, JOINT, OFFSET, SURPRISE, VIEWS, Rows
+from amiss.maths.detector.states import GAUGES, JOINT, LEVEL, OFFSET, SURPRISE, VIEWS, Rows
 
 WARM = 0.7  # an alarm level past 1 is alarming; past this, it opens no alert but keeps one open
 
@@ -35,6 +35,10 @@ LEAST_GAUGES = np.array([1, 1, 0.7])  # what the gauges are taken to reach while
 
 BOUNDS = 6.0  # in a field's reach: what enters its averages is cut down to this
 UNBOUND = 6  # blocks for which a young field's bounds are much wider, since it has shown little of its range
+
+# A long-tailed field's bounds are only this many of its usual surprise, or of its level's reach if that is more.
+TAIL_BOUNDS, TAIL_BOUNDS_BY_LEVEL = 1.5, 3.0
+TAIL_LEVEL = 0.2  # of those bounds: the least limit of its averages, which one record alone cannot pass
 
 # A field's deviation is held between these parts of its peaks, so it follows a change in noise at once, either way.
 LEAST_USUAL, LEAST_RARE, LEAST_NOISE, MOST_USUAL = 0.2, 0.1, 0.35, 0.5
@@ -71,7 +75,7 @@ def learn(cold: SimpleNamespace, rows: Rows, heights: Heights) -> tuple[np.ndarr
     grain = np.fmax(1e-14 * np.abs(cold.centre[rows]) / cold.unit[rows], 1e-30)
     reach = np.maximum(np.maximum(high[:, :, OFFSET], rare[:, :, OFFSET]).max(axis=1), grain)
     newness = 1 / np.maximum(cold.blocks[rows], 1)
-    cold.bounds[rows] = BOUNDS * reach * (1 + (UNBOUND * newness[:, :-1]) ** 2)
+    cold.bounds[rows] = BOUNDS * reach * _room_for_youth(cold, rows)
 
     varying = np.maximum((judged & (reach > grain)).sum(axis=1), 1)
     margins = MARGINS * varying[:, None] ** CROWDING
@@ -91,6 +95,35 @@ def learn(cold: SimpleNamespace, rows: Rows, heights: Heights) -> tuple[np.ndarr
     least = np.maximum(least, grain[:, None])
     least[:, 0] = np.maximum(least[:, 0], LEAST_NOISE * noise)
     return least, np.maximum(MOST_USUAL * surprise.max(axis=1), least[:, 0])
+
+
+def allow_for_tails(cold: SimpleNamespace, rows: Rows, heights: Heights, by_chance: np.ndarray) -> None:
+    """Widens the limits until no lone surprise up to `by_chance` (k, 2, d) passes one.
+
+    A long-tailed field's values are also cut down harder before they enter its averages. Those then have no long tail,
+    and still show a few high records in a row.
+    """
+    level = np.maximum(by_field(heights.high), by_field(heights.rare))[:, :, LEVEL]
+    tight = np.maximum(TAIL_BOUNDS * cold.usual[rows], TAIL_BOUNDS_BY_LEVEL * level).max(axis=1)
+    tight *= _room_for_youth(cold, rows)
+    bounds = cold.bounds[rows]
+    bounds = cold.bounds[rows] = np.where(by_chance.any(axis=1) & (tight > 0), np.minimum(tight, bounds), bounds)
+
+    least = np.repeat(TAIL_LEVEL * np.minimum(by_chance, bounds[:, None])[:, :, None], VIEWS, axis=2)
+    least[:, :, SURPRISE] = by_chance
+    _widen(cold.inverse_limits, rows, least)
+    distances = least[:, :, JOINT].max(axis=1) * np.sqrt(cold.precision[rows].diagonal(axis1=2, axis2=3))
+    _widen(cold.inverse_gauge_limits[:, :-1], rows, distances.max(axis=2))
+    _widen(cold.inverse_scales, rows, by_chance * cold.inverse_gauge_limits[rows, -1, None, None])
+
+
+def _room_for_youth(cold: SimpleNamespace, rows: Rows) -> np.ndarray:
+    return 1 + (UNBOUND / np.maximum(cold.blocks[rows, :-1], 1)) ** 2
+
+
+def _widen(inverses: np.ndarray, rows: Rows, least: np.ndarray) -> None:
+    """Raises the sizes that are stored as `inverses` to `least`."""
+    inverses[rows] = np.minimum(inverses[rows], 1 / np.abs(least))
 
 
 def _over(values: np.ndarray, inverses: np.ndarray) -> np.ndarray:

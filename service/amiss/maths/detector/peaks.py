@@ -32,6 +32,7 @@ class Heights:
     high: np.ndarray
     rare: np.ndarray  # in four separate events
     second: np.ndarray  # in two
+    ranked: np.ndarray  # (3, k, channels): the first three as the ring alone has them, whatever came lately
 
 
 def by_field(peaks: np.ndarray) -> np.ndarray:
@@ -80,13 +81,13 @@ def learn(
     recurring = recent.reshape(3, SPAN, k, -1).max(axis=1).min(axis=0)
     ring.sort(axis=2)
     ends = np.arange(RING, ring.size + 1, RING).reshape(k, -1)
-    median, usual, high = ring.take(ends - _RANKS[:, blocks[:, owner]]).astype(float)
+    median, usual, high = ranked = ring.take(ends - _RANKS[:, blocks[:, owner]]).astype(float)
     median = np.maximum(median, np.maximum(lasting, RECURRING_IN_MEDIAN * recurring))
     lately = np.maximum(LASTING_MARGIN * lasting, recurring)
     usual, high = np.maximum(usual, lately), np.maximum(high, lately)
     # A field that is nearly always constant has nothing else to go by, so two events are enough for it.
     rare = np.maximum(np.where(usual > 0, records[..., 0], records[..., -2]), usual)
-    return Heights(median, usual, high, rare, np.maximum(records[..., -2], high))
+    return Heights(median, usual, high, rare, np.maximum(records[..., -2], high), ranked)
 
 
 def _keep_records(cold: SimpleNamespace, rows: Rows, recent: np.ndarray, present: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from amiss.maths.detector import calibration, centres, density, forecast, habits, limits, peaks, seasons
+from amiss.maths.detector import calibration, centres, density, forecast, habits, limits, peaks, seasons, tails
 from amiss.maths.detector.rounds import as_rows, due
 from amiss.maths.detector.states import BLOCK, MEMORY, Rows, States
 
@@ -37,10 +37,13 @@ def _refit(states: States, keys: np.ndarray, length: int, now: np.ndarray | None
     if now is None:
         move = centres.plan(hot, cold, rows, values, 0.0, counts, codes)
         forecast.learn(hot, cold, rows, kept, gain)
+        tails.learn(cold, rows, values)
     else:
         move, profiles, season = _learn_seasons(states, keys, values, counts, codes, now, period)
         forecast.learn(hot, cold, rows, kept, gain)
         forecast.reseason(hot, rows, forecast.season_of(cold, rows, profiles) - season)
+        unseasoned = values - season * cold.unit[rows][..., None]
+        tails.learn(cold, rows, np.where(codes[:, None] < habits.EXCUSED, unseasoned, np.nan))  # a habit is no noise
     centres.apply(hot, cold, rows, move)
 
     heights = peaks.learn(hot, cold, rows, max(length // BLOCK, 1), present, move.jumped)
@@ -49,6 +52,9 @@ def _refit(states: States, keys: np.ndarray, length: int, now: np.ndarray | None
     if (troubled := warm[:, -TROUBLE:].sum(axis=1) > TROUBLE / 2).any():
         least[:, 0] = np.maximum(least[:, 0], _unsettled(states, rows, counts) * (troubled[:, None] & ~move.jumped))
     density.learn(hot, cold, rows, counts, gain, least, most)
+    # A trained model has allowed for its fields' tails already.
+    if not states.follows_model and (by_chance := tails.chance_heights(cold, rows, heights)) is not None:
+        limits.allow_for_tails(cold, rows, heights, by_chance)
     calibration.learn(cold, rows, hot.pending_ranks[rows, :length], learned)
     calm = ~warm.any(axis=1) & ((cold.blocks[rows, :-1] >= MATURE) | ~present).all(axis=1)
     _start_block(states, rows, learned, calm & (learned >= MATURE * BLOCK))

@@ -10,7 +10,7 @@ import numpy as np
 
 from amiss.maths.detector.contract import Settings
 
-FORMAT = 1
+FORMAT = 2
 
 BLOCK = 64  # records that share a peak; a key refits after each block, or after up to LONGEST records if it is calm
 LONGEST = 4 * BLOCK
@@ -106,6 +106,10 @@ def _layouts(d: int, follows_model: bool) -> tuple[np.dtype, np.dtype]:
         ("profile", "<f4", (m, DAY_BINS + WEEK_BINS)),
         ("visits", "<f4", (m, DAY_BINS + WEEK_BINS)),
         ("habits", "u1", (CYCLE * DAY_BINS,)),
+        # tails.py. Format 1 ended before these; its blocks are read with zeros here.
+        ("mean_gap", "<f8", (2, m)),
+        ("gaps_seen", "<i8", (2, m)),
+        ("persistence", "<f8", (m,)),
     ]
     return np.dtype(hot, align=True), np.dtype(cold, align=True)
 

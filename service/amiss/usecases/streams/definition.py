@@ -78,9 +78,13 @@ class Definition:
     @classmethod
     def from_document(cls, document: Mapping[str, Any]) -> "Definition":
         definition = cls(**{**document, "settings": StreamSettings(**document["settings"])})
-        if definition.state_format != detector.FORMAT:
+        if definition.state_format > detector.FORMAT:
             raise Conflict(f"a newer Amiss stored this stream, in format {definition.state_format}; upgrade this one")
         return definition
+
+    def upgraded(self) -> "Definition":
+        """To be stored along with states in today's format, so that an older Amiss refuses them."""
+        return self if self.state_format == detector.FORMAT else replace(self, state_format=detector.FORMAT)
 
     def to_document(self) -> dict[str, Any]:
         return vars(self) | {"settings": vars(self.settings)}

@@ -50,7 +50,7 @@ class Feeder:
     ) -> tuple[Attempt | None, list[FeedResult]]:
         """As one batch, one request's records after another's. The attempt is None if it has nothing to commit."""
         intakes = [request.take_in(stored, self._access.limits, snapshot.now) for request in requests]
-        definition, batch = intakes[0].definition, joined([intake.batch for intake in intakes])
+        definition, batch = intakes[0].definition.upgraded(), joined([intake.batch for intake in intakes])
         history, teach = requests[0].history, requests[0].learn and definition.settings.learn
         attempt = Attempt(self._access, snapshot, definition, batch, teach=teach, alert=not history)
         outcomes, change = attempt.run().split([request.size for request in requests]), attempt.change
