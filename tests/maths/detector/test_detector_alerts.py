@@ -224,7 +224,7 @@ def test_a_frozen_key_never_adapts(new_stream, rng):
     stream.post(steady(rng, 1000))
     cold = stream.states.blocks[1].copy()
     assert stream.post(steady(rng, 1000) + 30, teach=False).flags.all()
-    assert stream.states.alerting.all()
+    assert stream.states.hot.open.all()
     assert (stream.states.learned, (stream.states.blocks[1] == cold).all()) == (1000, True)
     stream.post(steady(rng, 300), teach=False)
     assert (stream.opened, stream.reasons) == ([1000], ["recovered"])
@@ -235,7 +235,7 @@ def test_an_episode_can_be_ended_in_silence(new_stream, rng):
     stream.post([*steady(rng, 500), 50])
     stream.states.end_episodes(np.array([0]))
     stream.post(steady(rng, 100))
-    assert (stream.opened, stream.reasons, stream.states.alerting[0]) == ([500], [], False)
+    assert (stream.opened, stream.reasons, stream.states.hot.open[0]) == ([500], [], False)
 
 
 def test_a_young_key_recovers_from_a_lone_spike(new_stream):
@@ -271,3 +271,19 @@ def test_one_of_256_fields_is_named(new_stream, rng):
     stream = new_stream(256)
     stream.post(values)
     assert (stream.opened, stream.alerts[0].share.argmax()) == ([600], 77)
+
+
+def test_no_range_is_inferred_from_fields_that_are_wild_themselves(new_stream, rng):
+    values = rng.normal(size=(500, 14))
+    values[400] += 50
+    stream = new_stream(14)
+    stream.post(values)
+    (alert,) = stream.alerts
+    assert alert.low == pytest.approx(-3.3, abs=1.2)
+    assert alert.high == pytest.approx(3.3, abs=1.2)
+
+
+def test_a_field_that_was_always_zero_is_expected_at_zero(new_stream):
+    stream = new_stream()
+    verdicts = stream.post([0] * 400 + [1])
+    assert (stream.alerts[0].low, stream.alerts[0].high, verdicts.low[400], verdicts.high[400]) == (0, 0, 0, 0)

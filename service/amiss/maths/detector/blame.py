@@ -1,9 +1,9 @@
 """For the few records that are warm: whether they may alert, and which fields are to blame."""
 
 from dataclasses import dataclass, fields
+from statistics import NormalDist
 
 import numpy as np
-from scipy.special import ndtri
 
 from amiss.maths.detector import density, limits
 from amiss.maths.detector.contract import Settings
@@ -41,7 +41,7 @@ class Suspects:
 
 def deviations_for(rate: float) -> float:
     """How many deviations from its mean a normal value goes, either way, with this chance."""
-    return float(-ndtri(rate / 2))
+    return -NormalDist().inv_cdf(max(rate / 2, 5e-324))
 
 
 def permits(change: np.ndarray, direction: np.ndarray, least: np.ndarray) -> np.ndarray:
@@ -72,12 +72,18 @@ def suspects(states: States, settings: Settings, round: Round, judged: Judged, w
 
     # A field is shown against its forecast given the rest, unless only an average of it is out of place.
     change = pulls[:, 0] / sharpness[:, 0]
-    width = deviations_for(settings.false_alarm_rate) / np.sqrt(sharpness[:, 0])
+    deviation = sharpness[:, 0] ** -0.5
+    # Fields that are past their own limits say nothing of the others: chance correlations would be extrapolated.
+    wild = ratios[:, SURPRISE] > 1
+    alone = wild.sum(axis=1, keepdims=True) > wild
+    change = np.where(alone, views[:, SURPRISE], change)
+    width = deviations_for(settings.false_alarm_rate) * np.where(alone, np.sqrt(cold.variance[key, 0]), deviation)
     view = weights.argmax(axis=1)[:, None]
     lasting, average = (np.take_along_axis(part, view, axis=1)[:, 0] for part in (own, views))
     by_average = (weight > WARM) & ((np.abs(change) <= width) | (change * lasting < 0))
     change = np.where(by_average, lasting, change)
     width = np.where(by_average, np.minimum(np.abs(average), np.abs(lasting)) / weight * WARM, width)
+    width[width < limits.NO_WIDTH] = 0
     correction = views[:, SURPRISE] - change
     correction[np.abs(correction) < 1e-12 * np.abs(change)] = 0  # beside a wild value, it is only rounding
     expected = ahead.expected[row, :, step] + correction

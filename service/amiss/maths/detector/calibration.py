@@ -3,7 +3,6 @@
 from types import SimpleNamespace
 
 import numpy as np
-from scipy.special import expit
 
 from amiss.maths.detector.states import BLOCK, MEMORY, RANKS, Rows
 
@@ -11,9 +10,15 @@ PRIOR = 20.0  # imagined records with a heavy tail, which decide the p-values th
 BLUR = 0.07  # each record counts as a smooth step, so p-values go on falling past the farthest one
 UNRANKED = 0  # the rank of a record that is to teach nothing
 
+
+def _logistic(x: np.ndarray) -> np.ndarray:
+    """SciPy has this, but importing it would slow every start."""
+    return 1 / (1 + np.exp(np.minimum(-x, 700)))
+
+
 _ZERO, _STRETCH = 44, 18.0  # ranks are even in asinh of half the deviate: fine near the threshold, and far-reaching
 _DEVIATES = 2 * np.sinh((np.arange(RANKS) - _ZERO) / _STRETCH)
-_STEPS = expit((_DEVIATES[:, None] - _DEVIATES) / (BLUR * np.hypot(1, _DEVIATES / 4)))
+_STEPS = _logistic((_DEVIATES[:, None] - _DEVIATES) / (BLUR * np.hypot(1, _DEVIATES / 4)))
 _STEPS[:, 0], _STEPS[:, -1], _STEPS[UNRANKED] = 1, 0, 0
 
 
@@ -34,7 +39,7 @@ def p_values(cold: SimpleNamespace, keys: np.ndarray, deviates: np.ndarray, rank
     nearer = cold.survival[keys, below]
     farther = nearer + (ranks - below) * (cold.survival[keys, below + 1] - nearer)
     return np.maximum(
-        (farther + PRIOR * expit(-1.6 * deviates)) / (cold.survival[keys, 0].astype(float) + PRIOR), 1e-300
+        (farther + PRIOR * _logistic(-1.6 * deviates)) / (cold.survival[keys, 0].astype(float) + PRIOR), 1e-300
     )
 
 

@@ -33,6 +33,9 @@ SECOND = 0.15  # the part of a field's scale in breadth that comes from its seco
 WIDEST = 4.0  # what one field can add to breadth
 LEAST_GAUGES = np.array([1, 1, 0.7])  # what the gauges are taken to reach while every field is constant
 
+LEAST_GRAIN = 1e-30  # the spread given to a field that has always been 0
+NO_WIDTH = 100 * LEAST_GRAIN  # a band that comes only from that is shown as none
+
 BOUNDS = 6.0  # in a field's reach: what enters its averages is cut down to this
 UNBOUND = 6  # blocks for which a young field's bounds are much wider, since it has shown little of its range
 
@@ -72,7 +75,7 @@ def learn(cold: SimpleNamespace, rows: Rows, heights: Heights) -> tuple[np.ndarr
     surprise = cold.usual[rows] = usual[:, :, SURPRISE]
     noise = surprise.min(axis=1)  # what goes both ways
     # Anything below the rounding of a field's values is no change; above it, any change in a constant is one.
-    grain = np.fmax(1e-14 * np.abs(cold.centre[rows]) / cold.unit[rows], 1e-30)
+    grain = np.fmax(1e-14 * np.abs(cold.centre[rows]) / cold.unit[rows], LEAST_GRAIN)
     reach = np.maximum(np.maximum(high[:, :, OFFSET], rare[:, :, OFFSET]).max(axis=1), grain)
     newness = 1 / np.maximum(cold.blocks[rows], 1)
     cold.bounds[rows] = BOUNDS * reach * _room_for_youth(cold, rows)

@@ -144,10 +144,6 @@ class States:
     def last_time(self) -> np.ndarray:
         return np.where(self.hot.has_time, self.hot.last_time, np.nan)
 
-    @property
-    def alerting(self) -> np.ndarray:
-        return self.hot.open
-
     def warming_up(self, settings: Settings) -> np.ndarray:
         return self.learned < (0 if self.follows_model else max(settings.warm_up, LEAST_WARM_UP))
 

@@ -83,6 +83,7 @@ def _write(found: Found, states: States, round: rounds.Round, judged: judging.Ju
     expected, usual = judged.forecast.expected, cold.usual[rows]
     k, d, t = expected.shape
     widths = np.maximum(deviations * np.sqrt(cold.variance[rows, :1]), usual)[..., None]
+    widths[widths < limits.NO_WIDTH] = 0
     sheet = np.empty((k, 5, d, t))
     sheet[:, 0], sheet[:, 1], sheet[:, 2] = expected, expected - widths[:, 1], expected + widths[:, 0]
     sheet[:, 3], sheet[:, 4] = judged.forecast.views[:, LEVEL], usual.max(axis=1)[..., None]
