@@ -70,6 +70,14 @@ def test_the_cutoff_is_the_default_rate_or_what_was_given():
     assert model.false_alarm_rate == pytest.approx(model.judge(VALUES[:, None]).flags.mean(), abs=0.03)
 
 
+def test_a_mixture_with_components_to_spare_keeps_its_rate():
+    def flagged(random):
+        model = fit(random.normal(size=(1000, 5)), components=8, false_alarm_rate=0.05)
+        return model.judge(random.normal(size=(10_000, 5))).flags.mean()
+
+    assert 0.03 < np.mean([flagged(rng(seed)) for seed in range(4)]) < 0.055
+
+
 def test_incomplete_records_are_left_out_and_counted():
     report = training(fit(DAVIS, family="normal"))
     assert (report["records"], report["incomplete"]) == (181, 19)

@@ -13,6 +13,7 @@ from amiss.maths.progress import Progress
 FOLDS = 5
 REFIT_STEPS = 30
 REFIT_TOLERANCE = 0.003  # nats a record: what is left of a fold's pull on the fit then hardly moves a rate
+SAME_SCORES = 0.02  # nats: one optimum reached twice gives under 0.005, and two optima mostly over 0.1
 
 
 def split(shuffled: np.ndarray, folds: int = FOLDS) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -30,7 +31,7 @@ def fit_and_score(recipe: Recipe, seen: np.ndarray, unseen: np.ndarray) -> tuple
 
 def held_out_scores(shuffled: np.ndarray, recipe: Recipe, served: Fit, progress: Progress) -> np.ndarray:
     """The records' scores, each under a fit like the served one that did not see it."""
-    recipe = _refit_recipe(recipe, served, len(shuffled))
+    recipe = _refit_recipe(recipe, served, shuffled)
     # A small table's fits improve quickly with each record, so less of it is held out at a time.
     folds = 2 * FOLDS if len(shuffled) < 1000 else FOLDS
     pieces: list[np.ndarray] = []
@@ -40,15 +41,22 @@ def held_out_scores(shuffled: np.ndarray, recipe: Recipe, served: Fit, progress:
     return np.concatenate(pieces)
 
 
-def _refit_recipe(recipe: Recipe, served: Fit, records: int) -> Recipe:
+def _refit_recipe(recipe: Recipe, served: Fit, shuffled: np.ndarray) -> Recipe:
     """How to fit all but one fold of the records.
 
-    EM goes on from the served fit until it has forgotten the fold. That keeps to the optimum that is served, which a
-    fresh start might miss, and takes a few steps where a fresh start takes as many as the served fit did.
+    Going on from the served fit takes a few steps, where a fresh start takes as many as the served fit did. But
+    components that chance has placed stay where the fold helped to put them, and would flatter its scores.
     """
-    per_parameter = records / served.density.size
-    if recipe.shrinkage and per_parameter < 50:
-        # A tiling stops long before an optimum, so its small tiles would remember where the fold had put them.
-        return replace(recipe, max_iterations=served.iterations)
+    per_parameter = len(shuffled) / served.density.size
     steps = 1 if per_parameter >= 500 else min(recipe.max_iterations, REFIT_STEPS)
-    return replace(recipe, start=served.density, max_iterations=steps, tolerance=REFIT_TOLERANCE)
+    going_on = replace(recipe, start=served.density, max_iterations=steps, tolerance=REFIT_TOLERANCE)
+    if per_parameter >= 50 or (not recipe.shrinkage and _has_one_optimum(going_on, shuffled)):
+        return going_on
+    return replace(recipe, max_iterations=min(served.iterations, 2 * REFIT_STEPS), starts=min(recipe.starts, 2))
+
+
+def _has_one_optimum(going_on: Recipe, shuffled: np.ndarray) -> bool:
+    """Whether a fresh start leads to the same scores."""
+    fold = next(split(shuffled))
+    from_served, afresh = (fit_and_score(recipe, *fold)[1] for recipe in (going_on, replace(going_on, start=None)))
+    return bool(np.abs(from_served - afresh).mean() < SAME_SCORES)
