@@ -10,6 +10,7 @@ from amiss.maths.detector.states import Rows
 RIDGE = 0.003  # of each variance, so that collinear fields still have a density
 STRETCH = 1.5  # how far a deviation is raised with its correlations kept
 GROWTH = 4.0  # a block counts as at most this many times as varied as normal, so an incident does not blind
+_LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
 
 
 @dataclass(frozen=True)
@@ -79,16 +80,18 @@ def learn(
     variance = np.maximum(_diagonal(covariance) * (1 + ridge), least**2)
     spread = np.sqrt(variance)
     judged = cold.judged[rows]
-    scale = _outer(judged[:, None] / spread)
-    correlation = covariance * scale
-    correlation.reshape(-1, d * d)[:, :: d + 1] = 1
-    precision = np.linalg.inv(correlation) * scale
+    precision = scale = _outer(judged[:, None] / spread)
+    log_volume = ((np.log(spread[:, 0]) + _log_width(cold.unit[rows])) * judged).sum(axis=1)
+    if d > 1:
+        correlation = covariance * scale
+        correlation.reshape(-1, d * d)[:, :: d + 1] = 1
+        precision = np.linalg.inv(correlation) * scale
+        log_volume += np.linalg.slogdet(correlation[:, 0])[1] / 2
+    cold.log_volume[rows] = log_volume
     cold.variance[rows] = variance
     cold.precision[rows] = precision
     # The mean squared distance: constant and collinear fields add nothing to it.
     cold.freedom[rows] = np.maximum((precision[:, 0] * covariance[:, 0]).sum(axis=(1, 2)), 1)
-    own = ((np.log(spread[:, 0]) + _log_width(cold.unit[rows])) * judged).sum(axis=1)
-    cold.log_volume[rows] = np.linalg.slogdet(correlation[:, 0])[1] / 2 + own
 
 
 def _diagonal(matrices: np.ndarray) -> np.ndarray:
@@ -100,4 +103,4 @@ def _outer(vectors: np.ndarray) -> np.ndarray:
 
 
 def _log_width(units: np.ndarray) -> np.ndarray:
-    return np.log(np.maximum(units, 5e-324)) + np.log(2 * np.pi) / 2
+    return np.log(np.maximum(units, 5e-324)) + _LOG_ROOT_TWO_PI

@@ -109,7 +109,7 @@ def note(
         terms = terms * np.stack([live, counted], axis=1)[:, :, None, None]  # but the season does learn from it
     if judged.present is not None:
         terms = terms * judged.present[:, None, :, None]
-    peaks.note(hot, round.keys, slots, views, gauges)
+    peaks.note(hot, round, slots, views, gauges)
     hot.new_offsets[rows] += terms[:, forecast.RECENT, :, 2].sum(axis=2)
     hot.new_trends[rows] += terms @ terms.swapaxes(3, 4)
     hot.new_products[rows] += views[:, JOINT] @ views[:, JOINT].swapaxes(2, 3)

@@ -13,7 +13,8 @@ MATURE = 20  # blocks after which a calm field may wait longer between refits
 
 def refit(states: States, keys: np.ndarray, now: np.ndarray | None, period: float) -> None:
     """Refits `keys` (k,), whose refits are due. `now` (k,) is the time of their last records; None without seasons."""
-    lengths = due(states, keys) - states.hot.refitted[keys]
+    rows = as_rows(keys)
+    lengths = due(states, rows) - states.hot.refitted[rows]
     for length in set(lengths.tolist()):
         alike = lengths == length
         _refit(states, keys[alike], length, None if now is None else now[alike], period)
@@ -56,8 +57,11 @@ def _refit(states: States, keys: np.ndarray, length: int, now: np.ndarray | None
     if not states.follows_model and (by_chance := tails.chance_heights(cold, rows, heights)) is not None:
         limits.allow_for_tails(cold, rows, heights, by_chance)
     calibration.learn(cold, rows, hot.pending_ranks[rows, :length], learned)
-    calm = ~warm.any(axis=1) & ((cold.blocks[rows, :-1] >= MATURE) | ~present).all(axis=1)
-    _start_block(states, rows, learned, calm & (learned >= MATURE * BLOCK))
+    wait = np.minimum(learned, BLOCK)
+    if (longest := hot.pending.shape[2]) > BLOCK:
+        mature = (learned >= MATURE * BLOCK) & ((cold.blocks[rows, :-1] >= MATURE) | ~present).all(axis=1)
+        wait[mature & ~warm.any(axis=1)] = longest
+    _start_block(states, rows, learned, wait)
 
 
 def _learn_seasons(
@@ -99,10 +103,10 @@ def _unsettled(states: States, rows: Rows, counts: np.ndarray) -> np.ndarray:
     return smooth * np.sqrt(hot.new_products[rows, 0].diagonal(axis1=1, axis2=2) / np.maximum(counts, 1))
 
 
-def _start_block(states: States, rows: Rows, learned: np.ndarray, calm: np.ndarray) -> None:
+def _start_block(states: States, rows: Rows, learned: np.ndarray, wait: np.ndarray) -> None:
     hot = states.hot
     hot.refitted[rows] = learned
-    hot.due[rows] = learned + np.where(calm, hot.pending.shape[2], np.minimum(learned, BLOCK))
+    hot.due[rows] = learned + wait
     # The pending records would be overwritten anyway, but zeros take no room in storage.
     pending = hot.pending, hot.pending_ticks, hot.pending_ranks, hot.pending_alarms
     for notes in (hot.new_offsets, hot.new_trends, hot.new_products, hot.new_peaks, *pending):

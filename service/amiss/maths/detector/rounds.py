@@ -38,6 +38,9 @@ def plan(states: States, groups: Groups, teaches: np.ndarray, d: int) -> Iterato
         return
     taught = teaches.cumsum()
     origin = (taught - teaches)[starts] - states.learned[keys]
+    if len(keys) == 1:
+        yield from _plan_one(states, keys, taught - origin)
+        return
     while len(keys):
         refit = taught.searchsorted(origin + due(states, keys)) + 1
         lengths = np.minimum(np.minimum(refit, ends) - starts, LONGEST)
@@ -60,11 +63,19 @@ def cut_short(states: States, round: Round, learned: np.ndarray, warm: np.ndarra
     round.real[learned >= until[:, None]] = False
 
 
+def _plan_one(states: States, keys: np.ndarray, learned: np.ndarray) -> Iterator[Round]:
+    """The same for a lone key, in plain integers, which is faster. `learned` (n,) counts after each record."""
+    rows, start = as_rows(keys), 0
+    while start < len(learned):
+        refit = int(learned.searchsorted(due(states, rows)[0])) + 1
+        index = np.arange(start, min(refit, len(learned), start + LONGEST))[None]
+        real = np.ones(index.shape, bool)
+        yield Round(keys, rows, index, real)
+        start += int(np.count_nonzero(real))
+
+
 def _alike(lengths: np.ndarray, d: int) -> Iterator[Rows]:
     """Groups of keys whose `lengths` are within a factor of two, so that little of a round is padding."""
-    if len(lengths) == 1:
-        yield slice(1)
-        return
     sizes = np.frexp(lengths - 1)[1]
     for size in np.bincount(sizes).nonzero()[0].tolist():
         members = (sizes == size).nonzero()[0]

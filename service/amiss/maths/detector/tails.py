@@ -57,12 +57,12 @@ def learn(cold: SimpleNamespace, rows: Rows, values: np.ndarray) -> None:
 
 def chance_heights(cold: SimpleNamespace, rows: Rows, heights: Heights) -> np.ndarray | None:
     """The surprise (k, 2, d) that each side's tail explains: 0 for a light tail, and None if all are light."""
-    doubt = np.maximum(cold.blocks[rows, None, :-1], 1) ** -0.5
     excess = cold.mean_gap[rows] - NORMAL_GAP
-    inside = (NORMAL_WEIGHT + WEIGHT_BY_GAP * excess) * (1 + DOUBT_INSIDE * doubt)
-    inside *= excess * np.sqrt(cold.gaps_seen[rows]) > CHANCE_GAP
-    if inside.max() <= LIGHT:
+    shown = excess * np.sqrt(cold.gaps_seen[rows]) > CHANCE_GAP
+    if not shown.any():
         return None
+    doubt = np.maximum(cold.blocks[rows, None, :-1], 1) ** -0.5
+    inside = (NORMAL_WEIGHT + WEIGHT_BY_GAP * excess) * (1 + DOUBT_INSIDE * doubt) * shown
     median, usual, high = (by_field(peaks)[:, :, SURPRISE] for peaks in heights.ranked)
     between = np.log(high / median) / _LOG_RARITY_OF_HIGH
     weight = np.minimum(np.fmin(inside, between + DOUBT_BETWEEN * doubt), HEAVIEST) * _steadiness(cold, rows)[:, None]
