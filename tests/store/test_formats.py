@@ -8,37 +8,42 @@ import pytest
 from tests.support.client import Client
 from tests.support.processes import ROOT, Amiss, Redis
 
-STORED = json.loads((ROOT / "tests/data/format-1.json").read_text())
+FILES = sorted((ROOT / "tests/data").glob("format-*.json"))
+
+
+@pytest.fixture(scope="module", params=FILES, ids=lambda file: file.stem)
+def stored(request):
+    return json.loads(request.param.read_text())
 
 
 @pytest.fixture(scope="module")
-def restored(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("format-1")
+def restored(stored, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("format")
     with Redis(folder / "redis") as redis, Amiss(folder, 1, REDIS_URL=redis.url) as amiss:
-        for key, fields in STORED["hashes"].items():
+        for key, fields in stored["hashes"].items():
             redis.client.hset(key, mapping={field: b64decode(value) for field, value in fields.items()})
-        for key, members in STORED["sorted sets"].items():
+        for key, members in stored["sorted sets"].items():
             redis.client.zadd(key, members)
         yield redis.client, Client(amiss.url)
 
 
-@pytest.mark.parametrize("path", STORED["replies"])
-def test_everything_reads_as_it_did(restored, path):
-    assert restored[1].get(path).items() >= STORED["replies"][path].items()
-
-
-def test_each_family_scores_as_it_did_stored_or_imported(restored):
-    _, api = restored
-    for version, scores in STORED["scores"].items():
-        api.put("/v1/models/imported", STORED["replies"][f"/v1/models/m?version={version}"])
-        assert api.post("/v1/models/m/score", STORED["records"], version=version)["scores"] == pytest.approx(scores)
-        assert api.post("/v1/models/imported/score", STORED["records"])["scores"] == pytest.approx(scores)
-
-
-def test_a_stream_goes_on_from_what_it_had_learned(restored):
+def test_everything_reads_as_it_did_and_a_stream_goes_on_from_what_it_had_learned(stored, restored):
     redis, api = restored
-    assert api.post("/v1/streams/s/records", STORED["next records"])["flags"] == [False, True]
+    for path, reply in stored["replies"].items():
+        assert api.get(path).items() >= reply.items(), path
+    # An ordinary record, a wild one and, from state format 2, a high one that its key's long tail explains.
+    reply = api.post("/v1/streams/s/records", stored["next records"])
+    assert reply["flags"] == [False, True, True][: len(stored["next records"])]
+    assert [alert["index"] for alert in reply["alerts"]] == [1]
     assert json.loads(redis.hget("amiss:stream:{s}:meta", "definition"))["state_format"] == 2
+
+
+def test_each_family_scores_as_it_did_stored_or_imported(stored, restored):
+    _, api = restored
+    for version, scores in stored["scores"].items():
+        api.put("/v1/models/imported", stored["replies"][f"/v1/models/m?version={version}"])
+        assert api.post("/v1/models/m/score", stored["records"], version=version)["scores"] == pytest.approx(scores)
+        assert api.post("/v1/models/imported/score", stored["records"])["scores"] == pytest.approx(scores)
 
 
 def test_a_newer_format_is_refused_and_left_alone(restored):

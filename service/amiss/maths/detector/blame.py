@@ -48,7 +48,7 @@ def permits(change: np.ndarray, direction: np.ndarray, least: np.ndarray) -> np.
     return (change * direction >= 0) & (np.abs(change) >= least)
 
 
-def suspects(states: States, settings: Settings, round: Round, judged: Judged, warm: np.ndarray) -> Suspects:
+def suspects(states: States, settings: Settings, round_: Round, judged: Judged, warm: np.ndarray) -> Suspects:
     """Those of the `warm` (k, t) steps that `direction` and `min_change` let through, explained."""
     cold, ahead = states.cold, judged.forecast
     # What each view would be if it were of this record alone: the view's average moves toward it.
@@ -57,33 +57,20 @@ def suspects(states: States, settings: Settings, round: Round, judged: Judged, w
     rebound = 1 - own[:, SWING] / own[:, SURPRISE] > REBOUND
     ratios, gauges, pulls, alarm = judged.ratios, judged.gauges, judged.distances.pulls, judged.alarm
     if not states.follows_model and (settings.direction.any() or settings.min_change.any()):
-        ratios, gauges, pulls = _without_ignored(states, settings, round, judged, own)
-        alarm = limits.alarm(cold, round.rows, ratios, gauges)
+        ratios, gauges, pulls = _without_ignored(states, settings, round_, judged, own)
+        alarm = limits.alarm(cold, round_.rows, ratios, gauges)
         warm = warm & (alarm > WARM)
 
     row, step = warm.nonzero()
-    key, each = round.keys[row], np.arange(len(row))
+    key, each = round_.keys[row], np.arange(len(row))
     ratios, pulls, own, views = (part[row, :, :, step] for part in (ratios, pulls, own, ahead.views))
-    sharpness = np.maximum(cold.precision.diagonal(axis1=2, axis2=3)[key], 1e-300)
-    weights = _weights(states, key, views, ratios, gauges[row, :, step], np.abs(pulls) / np.sqrt(sharpness))
-    weight = weights.max(axis=1)
-    share = np.square(_over_largest(weight))
+    weights = _weights(
+        states, key, views, ratios, gauges[row, :, step], np.abs(pulls) / np.sqrt(_sharpness(states, key))
+    )
+    share = np.square(_over_largest(weights.max(axis=1)))
     blamed = share.argmax(axis=1)
 
-    # A field is shown against its forecast given the rest, unless only an average of it is out of place.
-    change = pulls[:, 0] / sharpness[:, 0]
-    deviation = sharpness[:, 0] ** -0.5
-    # Fields that are past their own limits say nothing of the others: chance correlations would be extrapolated.
-    wild = ratios[:, SURPRISE] > 1
-    alone = wild.sum(axis=1, keepdims=True) > wild
-    change = np.where(alone, views[:, SURPRISE], change)
-    width = deviations_for(settings.false_alarm_rate) * np.where(alone, np.sqrt(cold.variance[key, 0]), deviation)
-    view = weights.argmax(axis=1)[:, None]
-    lasting, average = (np.take_along_axis(part, view, axis=1)[:, 0] for part in (own, views))
-    by_average = (weight > WARM) & ((np.abs(change) <= width) | (change * lasting < 0))
-    change = np.where(by_average, lasting, change)
-    width = np.where(by_average, np.minimum(np.abs(average), np.abs(lasting)) / weight * WARM, width)
-    width[width < limits.NO_WIDTH] = 0
+    change, width = _departures(states, settings, key, views, own, ratios, pulls[:, 0], weights)
     correction = views[:, SURPRISE] - change
     correction[np.abs(correction) < 1e-12 * np.abs(change)] = 0  # beside a wild value, it is only rounding
     expected = ahead.expected[row, :, step] + correction
@@ -94,9 +81,10 @@ def suspects(states: States, settings: Settings, round: Round, judged: Judged, w
     share /= np.maximum(share.sum(axis=1, keepdims=True), 1)
     onset = [centre + unit * ahead.slow[row, :, step], unit * change, unit * cold.usual[key].max(axis=1)]
     # An average that is only coming down from an earlier record opens nothing.
+    lasting, average = _in_heaviest_view(weights, own), _in_heaviest_view(weights, views)
     fading = (weights[:, SURPRISE].max(axis=1) <= 1) & (lasting / average < 1)[each, blamed]
     return Suspects(
-        index=round.index[row, step],
+        index=round_.index[row, step],
         alarming=(alarm[row, step] > 1) & ~fading,
         rebound=rebound[row, blamed, step],
         explanation=np.concatenate([np.where(shown[:, None], band, np.nan), share[:, None]], axis=1),
@@ -106,11 +94,50 @@ def suspects(states: States, settings: Settings, round: Round, judged: Judged, w
     )
 
 
+def _departures(
+    states: States,
+    settings: Settings,
+    key: np.ndarray,
+    views: np.ndarray,
+    own: np.ndarray,
+    ratios: np.ndarray,
+    pulls: np.ndarray,
+    weights: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """How far each field is from what was expected, and half the width of its range. Both are (m, d).
+
+    A field is shown against its forecast given the rest, unless only an average of it is out of place.
+    """
+    sharpness = _sharpness(states, key)[:, 0]
+    # Fields that are past their own limits say nothing of the others: chance correlations would be extrapolated.
+    wild = ratios[:, SURPRISE] > 1
+    alone = wild.sum(axis=1, keepdims=True) > wild
+    change = np.where(alone, views[:, SURPRISE], pulls / sharpness)
+    deviation = np.where(alone, np.sqrt(states.cold.variance[key, 0]), sharpness**-0.5)
+    width = deviations_for(settings.false_alarm_rate) * deviation
+
+    weight, lasting, average = weights.max(axis=1), _in_heaviest_view(weights, own), _in_heaviest_view(weights, views)
+    by_average = (weight > WARM) & ((np.abs(change) <= width) | (change * lasting < 0))
+    width = np.where(by_average, np.minimum(np.abs(average), np.abs(lasting)) / weight * WARM, width)
+    width[width < limits.NO_WIDTH] = 0
+    return np.where(by_average, lasting, change), width
+
+
+def _sharpness(states: States, key: np.ndarray) -> np.ndarray:
+    """One over each field's variance given the rest, under the two Gaussians: (m, 2, d)."""
+    return np.maximum(states.cold.precision.diagonal(axis1=2, axis2=3)[key], 1e-300)
+
+
+def _in_heaviest_view(weights: np.ndarray, by_view: np.ndarray) -> np.ndarray:
+    """(m, VIEWS, d) -> (m, d)."""
+    return np.take_along_axis(by_view, weights.argmax(axis=1)[:, None], axis=1)[:, 0]
+
+
 def _without_ignored(
-    states: States, settings: Settings, round: Round, judged: Judged, own: np.ndarray
+    states: States, settings: Settings, round_: Round, judged: Judged, own: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Ratios, gauges and pulls, with a change that may not alert left out as if missing: it lends weight to none."""
-    cold, rows, views = states.cold, round.rows, judged.forecast.views
+    cold, rows, views = states.cold, round_.rows, judged.forecast.views
     direction = settings.direction[:, None]
     least = (settings.min_change / cold.unit[rows])[:, None, :, None]
     allowed = permits(views, direction, least) & permits(own, direction, least)

@@ -29,10 +29,10 @@ class Judged:
 
 
 def judge(
-    states: States, settings: Settings, round: Round, values: np.ndarray, live: np.ndarray, ticks: np.ndarray | None
+    states: States, settings: Settings, round_: Round, values: np.ndarray, live: np.ndarray, ticks: np.ndarray | None
 ) -> Judged:
     """Judges `values` (k, d, t) at `ticks` (k, t). Only the `live` (k, t) steps enter the averages."""
-    hot, cold, rows = states.hot, states.cold, round.rows
+    hot, cold, rows = states.hot, states.cold, round_.rows
     period = seasons.period_of(settings)
     scaled = forecast.standardise(cold, rows, values)
     missing = np.isnan(scaled)
@@ -73,23 +73,23 @@ def judge(
     if ticks is not None and (warm := alarm > limits.WARM).any():
         key, _ = warm.nonzero()
         excused = warm.copy()
-        excused[warm] = habits.explains(cold, round.keys[key], ticks[warm], alarm[warm], period)
-    p_values = calibration.p_values(cold, round.keys, deviates, ranks)
+        excused[warm] = habits.explains(cold, round_.keys[key], ticks[warm], alarm[warm], period)
+    p_values = calibration.p_values(cold, round_.keys, deviates, ranks)
     return Judged(ahead, present, ignored, distances, ratios, gauges, alarm, excused, ranks, p_values)
 
 
-def move_on(states: States, round: Round, judged: Judged) -> None:
+def move_on(states: States, round_: Round, judged: Judged) -> None:
     """Keeps the averages as they stand after each key's last real step."""
-    steps = round.real.sum(axis=1)
+    steps = round_.real.sum(axis=1)
     each = np.arange(len(steps))
-    states.hot.averages[round.rows] = judged.forecast.averages[each, :, :, steps]
+    states.hot.averages[round_.rows] = judged.forecast.averages[each, :, :, steps]
     if judged.ignored is not None:
-        states.hot.ignored[round.rows] = judged.ignored[each, :, steps]
+        states.hot.ignored[round_.rows] = judged.ignored[each, :, steps]
 
 
 def note(
     states: States,
-    round: Round,
+    round_: Round,
     judged: Judged,
     values: np.ndarray,
     live: np.ndarray,
@@ -97,7 +97,7 @@ def note(
     slots: np.ndarray,
 ) -> None:
     """Adds the `live` (k, t) steps to their keys' pending blocks, at `slots` (k, t)."""
-    hot, rows = states.hot, round.rows
+    hot, rows = states.hot, round_.rows
     views, terms, gauges = judged.forecast.views, judged.forecast.terms, judged.gauges
     codes = habits.encode(judged.alarm)
     counted = live
@@ -109,13 +109,13 @@ def note(
         terms = terms * np.stack([live, counted], axis=1)[:, :, None, None]  # but the season does learn from it
     if judged.present is not None:
         terms = terms * judged.present[:, None, :, None]
-    peaks.note(hot, round, slots, views, gauges)
+    peaks.note(hot, round_, slots, views, gauges)
     hot.new_offsets[rows] += terms[:, forecast.RECENT, :, 2].sum(axis=2)
     hot.new_trends[rows] += terms @ terms.swapaxes(3, 4)
     hot.new_products[rows] += views[:, JOINT] @ views[:, JOINT].swapaxes(2, 3)
 
     key, step = live.nonzero()
-    where = (round.keys[key], slots[key, step])
+    where = (round_.keys[key], slots[key, step])
     # An alarming record is no sample of normal: a long incident would drag the threshold up to itself.
     ranks = np.where((judged.alarm <= 1) & (judged.p_values > 0), judged.ranks + 0.5, calibration.UNRANKED)
     hot.pending[where[0], :, where[1]] = values[key, :, step]

@@ -41,13 +41,13 @@ def by_field(peaks: np.ndarray) -> np.ndarray:
     return peaks[:, :-GAUGES].reshape(len(peaks), 2, VIEWS, -1, *peaks.shape[2:])
 
 
-def note(hot: SimpleNamespace, round: Round, slots: np.ndarray, views: np.ndarray, gauges: np.ndarray) -> None:
+def note(hot: SimpleNamespace, round_: Round, slots: np.ndarray, views: np.ndarray, gauges: np.ndarray) -> None:
     """Raises the pending blocks' peaks to those of `views` (k, VIEWS, d, t) and `gauges` (k, GAUGES, t)."""
     k, t = slots.shape
     if hot.new_peaks.shape[2] == 1:  # these keys refit after every block, so there is no need to cut the steps up
         views = views.reshape(k, -1, t)
         peaks = np.concatenate([views, -views, np.minimum(gauges, 1e30)], axis=1).max(axis=2)
-        hot.new_peaks[round.rows, :, 0] = np.maximum(hot.new_peaks[round.rows, :, 0], peaks)
+        hot.new_peaks[round_.rows, :, 0] = np.maximum(hot.new_peaks[round_.rows, :, 0], peaks)
         return
     blocks = np.minimum(np.maximum.accumulate(slots, axis=1) // BLOCK, hot.new_peaks.shape[2] - 1)
     opens = np.ones((k, t), bool)
@@ -56,7 +56,7 @@ def note(hot: SimpleNamespace, round: Round, slots: np.ndarray, views: np.ndarra
     views, gauges = (part.reshape(k, -1, t).swapaxes(0, 1).reshape(-1, k * t) for part in (views, gauges))
     up, down = np.maximum.reduceat(views, starts, axis=1), np.minimum.reduceat(views, starts, axis=1)
     peaks = np.concatenate([up, -down, np.minimum(np.maximum.reduceat(gauges, starts, axis=1), 1e30)])
-    where = (round.keys[starts // t], slice(None), blocks.take(starts))
+    where = (round_.keys[starts // t], slice(None), blocks.take(starts))
     hot.new_peaks[where] = np.maximum(hot.new_peaks[where], peaks.T)
 
 

@@ -53,14 +53,14 @@ def plan(states: States, groups: Groups, teaches: np.ndarray, d: int) -> Iterato
         keys, starts, ends, origin = keys[more], starts[more], ends[more], origin[more]
 
 
-def cut_short(states: States, round: Round, learned: np.ndarray, warm: np.ndarray) -> None:
+def cut_short(states: States, round_: Round, learned: np.ndarray, warm: np.ndarray) -> None:
     """Brings a key's refit forward to the end of the block of its first `warm` (k, t) step.
 
     A calm key refits seldom, which is fast; one in trouble must not wait. `learned` (k, t) counts before each step.
     """
     first = np.where(warm, learned, np.iinfo(np.int64).max // 2).min(axis=1)
-    until = states.hot.due[round.rows] = np.minimum(due(states, round.rows), (first // BLOCK + 1) * BLOCK)
-    round.real[learned >= until[:, None]] = False
+    until = states.hot.due[round_.rows] = np.minimum(due(states, round_.rows), (first // BLOCK + 1) * BLOCK)
+    round_.real[learned >= until[:, None]] = False
 
 
 def _plan_one(states: States, keys: np.ndarray, learned: np.ndarray) -> Iterator[Round]:

@@ -21,6 +21,7 @@ WIDEST_GAP = 1.0  # so that a spike counts for little
 NORMAL_GAP, NORMAL_WEIGHT = 0.23, 0.11  # the mean gap of normal noise, and its weight as far out as limits lie
 WEIGHT_BY_GAP = 1.65  # how the weight grows with the mean gap from there
 CHANCE_GAP = 0.6  # normal noise hardly ever shows a mean of n gaps that is wider by this over the root of n
+FEWEST_VALUES = 3 * BLOCK  # the peaks of fewer whole blocks have no spread to measure
 LIGHT = 0.25  # the ordinary limits allow for a weight up to this
 HEAVIEST = 0.9
 DOUBT_INSIDE, DOUBT_BETWEEN = 0.3, 1.0  # a weight that rests on n blocks is raised by these over the root of n
@@ -51,14 +52,17 @@ def learn(cold: SimpleNamespace, rows: Rows, values: np.ndarray) -> None:
     seen = cold.gaps_seen[rows] = np.minimum(cold.gaps_seen[rows] + count, GAPS * MEMORY // BLOCK)
     cold.mean_gap[rows] += (total - count * cold.mean_gap[rows]) / np.maximum(seen, 1)
 
-    gain = t / np.maximum(cold.seen[rows], t)
+    # An old field may have no measure yet: it has been idle, or was stored in format 1. It must not pass for steady.
+    gain = np.where(
+        (cold.persistence[rows] == 0) & (cold.seen[rows] > FEWEST_VALUES), 1, t / np.maximum(cold.seen[rows], t)
+    )
     cold.persistence[rows] += (_persistence(blocks > medians) - cold.persistence[rows]) * gain
 
 
 def chance_heights(cold: SimpleNamespace, rows: Rows, heights: Heights) -> np.ndarray | None:
     """The surprise (k, 2, d) that each side's tail explains: 0 for a light tail, and None if all are light."""
     excess = cold.mean_gap[rows] - NORMAL_GAP
-    shown = excess * np.sqrt(cold.gaps_seen[rows]) > CHANCE_GAP
+    shown = (excess * np.sqrt(cold.gaps_seen[rows]) > CHANCE_GAP) & (cold.seen[rows, None] >= FEWEST_VALUES)
     if not shown.any():
         return None
     doubt = np.maximum(cold.blocks[rows, None, :-1], 1) ** -0.5
