@@ -37,10 +37,15 @@ def cut_even_lines(text: bytes, layout: Layout, limits: Limits) -> Cut | None:
     >>> cut_even_lines(b"a;1\r\nb;2", Layout(";", ["host", "load"], 0), Limits())
     Cut(pieces=[b'a;1;b;2;'], separator=b';', size=2, width=2, broken={})
     """
-    if b'"' in text or NUL in text or _has_bare_returns(text) or layout.delimiter not in DELIMITERS:
+    if b'"' in text or NUL in text or layout.delimiter not in DELIMITERS:
         return None
-    text = text.replace(b"\r", b"") if b"\r" in text else text
-    text, delimiter = text.rstrip(b"\n") + b"\n", layout.delimiter.encode()
+    if b"\r" in text:
+        if _has_bare_returns(text):
+            return None
+        text = text.replace(b"\r", b"")
+    if not text.endswith(b"\n") or text.endswith(b"\n\n"):
+        text = text.rstrip(b"\n") + b"\n"
+    delimiter = layout.delimiter.encode()
     width = len(layout.header) if layout.header else text.count(delimiter, 0, text.find(b"\n")) + 1
     pieces, size = [], 0
     _check_size(size, width, limits)
@@ -74,7 +79,7 @@ def cut_any_lines(text: bytes, layout: Layout, limits: Limits) -> Cut:
 
 def _has_bare_returns(text: bytes) -> bool:
     codes = np.frombuffer(text, np.uint8)
-    return b"\r" in text and bool(np.count_nonzero((codes[:-1] == ord("\r")) & (codes[1:] != ord("\n"))))
+    return bool(np.count_nonzero((codes[:-1] == ord("\r")) & (codes[1:] != ord("\n"))))
 
 
 def _some_lines(text: bytes) -> Iterator[bytes]:
