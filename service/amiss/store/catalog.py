@@ -19,6 +19,10 @@ class Page(NamedTuple):
     cursor: str | None = None
 
 
+def all_names(redis: Connection, index: str) -> list[str]:
+    return [name.decode() for name in redis.call("ZRANGE", index, 0, -1)]
+
+
 def names_on_page(redis: Connection, index: str, page: Page) -> tuple[list[str], str | None]:
     """Members of a sorted set in alphabetical order, and the cursor of the next page."""
     start = "-" if page.cursor is None else f"({page.cursor}"

@@ -140,6 +140,12 @@ class _Packer:
         return [hiredis.pack_command((*command.split(), *args))]
 
 
+def seconds_of(time_reply: Sequence[bytes]) -> float:
+    """What the command TIME gave, as Unix seconds."""
+    seconds, microseconds = time_reply
+    return int(seconds) + int(microseconds) / 1e6
+
+
 def script_command(name: str, keys: Sequence[str], args: Sequence[Any] = ()) -> tuple[Any, ...]:
     """For a transaction. It carries the source, since a transaction would go on past a script that Redis lacks."""
     return "EVAL", _script(name)[0], len(keys), *keys, *args

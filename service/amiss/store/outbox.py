@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from amiss.store import catalog, formats
 from amiss.store.claims import Claim
-from amiss.store.connection import Connection
+from amiss.store.connection import Connection, seconds_of
 from amiss.store.stream_keys import stream_keys
 
 KEPT_SECONDS = 3600
@@ -43,16 +43,17 @@ class Outbox:
 
     def streams(self) -> list[str]:
         """Those that may have an outbox, which includes the recently deleted."""
-        listed = (self._redis.call("ZRANGE", index, 0, -1) for index in (catalog.STREAMS, DELETED_STREAMS))
-        return sorted({name.decode() for names in listed for name in names})
+        return sorted(
+            {*catalog.all_names(self._redis, catalog.STREAMS), *catalog.all_names(self._redis, DELETED_STREAMS)}
+        )
 
     def status(self, stream: str, receiver: str) -> Status:
         keys = stream_keys(stream)
-        (seconds, microseconds), latest, open_alerts, progress = self._redis.script(
+        clock, latest, open_alerts, progress = self._redis.script(
             "outbox_status", [keys.outbox, keys.outbox_progress, keys.open_alerts], [receiver]
         )
         position, repeat_at = progress.split()
-        now = int(seconds) + int(microseconds) / 1e6
+        now = seconds_of(clock)
         return Status(now, _position(latest), open_alerts, Progress(int(position), float(repeat_at)))
 
     def pages_after(self, stream: str, position: int, size: int) -> Iterator[list[Entry]]:

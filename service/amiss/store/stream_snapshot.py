@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from amiss.errors import NotFound
 from amiss.store import formats
-from amiss.store.connection import Connection
+from amiss.store.connection import Connection, seconds_of
 from amiss.store.stream_keys import receipt_key, stream_keys
 
 COUNTS = ("records", "flagged", "late", "skipped")
@@ -42,13 +42,13 @@ class Snapshot(NamedTuple):
 
 def read_snapshot(redis: Connection, name: str, idempotency_keys: Sequence[str]) -> Snapshot:
     keys, receipt_keys = stream_keys(name), [receipt_key(name, key) for key in idempotency_keys]
-    meta, (seconds, microseconds), key_count, open_alerts, *earlier = redis.script(
+    meta, clock, key_count, open_alerts, *earlier = redis.script(
         "stream_read", [keys.meta, keys.hot, keys.open_alerts, keys.replies, *receipt_keys]
     )
     definition, revision, *numbers, last_error, troubles = meta
     counts = {name: int(number or 0) for name, number in zip(COUNTS, numbers, strict=True)}
     counts |= {"keys": key_count, "open_alerts": open_alerts}
-    now = int(seconds) + int(microseconds) / 1e6
+    now = seconds_of(clock)
     revision, last_error = (revision or b"").decode(), last_error and last_error.decode()
     receipts = {key: Receipt(*found) for key, found in zip(idempotency_keys, earlier, strict=True) if found}
     return Snapshot(name, definition or b"", revision, now, counts, last_error, troubles, receipts)

@@ -78,7 +78,7 @@ class StreamStore:
         return catalog.names_on_page(self._redis, catalog.STREAMS, page)
 
     def names(self) -> list[str]:
-        return [name.decode() for name in self._redis.call("ZRANGE", catalog.STREAMS, 0, -1)]
+        return catalog.all_names(self._redis, catalog.STREAMS)
 
     def managing(self, name: str) -> Claim:
         """The catalog and a stream lie in different slots, so creating or deleting one takes two steps, under this."""

@@ -64,13 +64,20 @@ def suspects(states: States, settings: Settings, round_: Round, judged: Judged, 
     row, step = warm.nonzero()
     key, each = round_.keys[row], np.arange(len(row))
     ratios, pulls, own, views = (part[row, :, :, step] for part in (ratios, pulls, own, ahead.views))
-    weights = _weights(
-        states, key, views, ratios, gauges[row, :, step], np.abs(pulls) / np.sqrt(_sharpness(states, key))
-    )
-    share = np.square(_over_largest(weights.max(axis=1)))
+    sharpness = np.maximum(cold.precision.diagonal(axis1=2, axis2=3)[key], 1e-300)
+    weights = _weights(states, key, views, ratios, gauges[row, :, step], np.abs(pulls) / np.sqrt(sharpness))
+    weight, view = weights.max(axis=1), weights.argmax(axis=1)[:, None]
+    lasting, average = (np.take_along_axis(part, view, axis=1)[:, 0] for part in (own, views))
+    share = np.square(_over_largest(weight))
     blamed = share.argmax(axis=1)
 
-    change, width = _departures(states, settings, key, views, own, ratios, pulls[:, 0], weights)
+    # A field is shown against its forecast given the rest, unless only an average of it is out of place.
+    change, deviation = _given_the_rest(views, ratios, pulls[:, 0], sharpness[:, 0], cold.variance[key, 0])
+    width = deviations_for(settings.false_alarm_rate) * deviation
+    by_average = (weight > WARM) & ((np.abs(change) <= width) | (change * lasting < 0))
+    change = np.where(by_average, lasting, change)
+    width = np.where(by_average, np.minimum(np.abs(average), np.abs(lasting)) / weight * WARM, width)
+    width[width < limits.NO_WIDTH] = 0
     correction = views[:, SURPRISE] - change
     correction[np.abs(correction) < 1e-12 * np.abs(change)] = 0  # beside a wild value, it is only rounding
     expected = ahead.expected[row, :, step] + correction
@@ -81,7 +88,6 @@ def suspects(states: States, settings: Settings, round_: Round, judged: Judged, 
     share /= np.maximum(share.sum(axis=1, keepdims=True), 1)
     onset = [centre + unit * ahead.slow[row, :, step], unit * change, unit * cold.usual[key].max(axis=1)]
     # An average that is only coming down from an earlier record opens nothing.
-    lasting, average = _in_heaviest_view(weights, own), _in_heaviest_view(weights, views)
     fading = (weights[:, SURPRISE].max(axis=1) <= 1) & (lasting / average < 1)[each, blamed]
     return Suspects(
         index=round_.index[row, step],
@@ -94,43 +100,14 @@ def suspects(states: States, settings: Settings, round_: Round, judged: Judged, 
     )
 
 
-def _departures(
-    states: States,
-    settings: Settings,
-    key: np.ndarray,
-    views: np.ndarray,
-    own: np.ndarray,
-    ratios: np.ndarray,
-    pulls: np.ndarray,
-    weights: np.ndarray,
+def _given_the_rest(
+    views: np.ndarray, ratios: np.ndarray, pulls: np.ndarray, sharpness: np.ndarray, variance: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """How far each field is from what was expected, and half the width of its range. Both are (m, d).
-
-    A field is shown against its forecast given the rest, unless only an average of it is out of place.
-    """
-    sharpness = _sharpness(states, key)[:, 0]
+    """How far each field is from what the others suggest, and the deviation of that. Both are (m, d)."""
     # Fields that are past their own limits say nothing of the others: chance correlations would be extrapolated.
     wild = ratios[:, SURPRISE] > 1
     alone = wild.sum(axis=1, keepdims=True) > wild
-    change = np.where(alone, views[:, SURPRISE], pulls / sharpness)
-    deviation = np.where(alone, np.sqrt(states.cold.variance[key, 0]), sharpness**-0.5)
-    width = deviations_for(settings.false_alarm_rate) * deviation
-
-    weight, lasting, average = weights.max(axis=1), _in_heaviest_view(weights, own), _in_heaviest_view(weights, views)
-    by_average = (weight > WARM) & ((np.abs(change) <= width) | (change * lasting < 0))
-    width = np.where(by_average, np.minimum(np.abs(average), np.abs(lasting)) / weight * WARM, width)
-    width[width < limits.NO_WIDTH] = 0
-    return np.where(by_average, lasting, change), width
-
-
-def _sharpness(states: States, key: np.ndarray) -> np.ndarray:
-    """One over each field's variance given the rest, under the two Gaussians: (m, 2, d)."""
-    return np.maximum(states.cold.precision.diagonal(axis1=2, axis2=3)[key], 1e-300)
-
-
-def _in_heaviest_view(weights: np.ndarray, by_view: np.ndarray) -> np.ndarray:
-    """(m, VIEWS, d) -> (m, d)."""
-    return np.take_along_axis(by_view, weights.argmax(axis=1)[:, None], axis=1)[:, 0]
+    return np.where(alone, views[:, SURPRISE], pulls / sharpness), np.where(alone, np.sqrt(variance), sharpness**-0.5)
 
 
 def _without_ignored(

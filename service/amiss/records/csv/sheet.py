@@ -7,23 +7,16 @@ from itertools import chain, compress, count
 
 import numpy as np
 
-from amiss.records.cells import Column, read_column
+from amiss.records.cells import Column, plainly, read_column
 from amiss.records.csv.cutting import NUL, Cut
 from amiss.records.csv.decimals import Decimals, is_doubtful
 from amiss.records.csv.layout import Layout
 from amiss.records.csv.plain import read_plain_columns
-from amiss.records.csv.spelling import (
-    BETWEEN_CELLS,
-    COMMA,
-    MARKS,
-    POINT,
-    plain_spelling,
-)
+from amiss.records.csv.spelling import BETWEEN_CELLS, COMMA, MARKS, POINT, plain_spelling
 from amiss.records.faults import Fault
 from amiss.records.pacing import in_pieces, paced
 from amiss.records.table import Grid
 
-_NUMBER_OR_EMPTY = re.compile(rb" *+(?:-?[\d.]++(?:[eE][+-]?\d++)?)? *+")
 _TOTAL_LABEL = re.compile(r"(grand )?totals?|sum(me)?|gesamt", re.IGNORECASE)
 _MOST_COLUMNS_SUMMED = 256
 _TOTALS = Fault(None, "it holds the totals of the rows above, so it is no record")
@@ -57,7 +50,7 @@ class Sheet(Grid):
     def _read_plain_columns(self) -> tuple[dict[int, int], np.ndarray]:
         """Those that start with a number, if that is all they hold: by position, the place of each in the values."""
         first_row = self._pieces[0].split(self._separator, self.width)[:-1] if self.size else []
-        wanted = list(map(bool, map(_NUMBER_OR_EMPTY.fullmatch, first_row)))
+        wanted = [not cell or bool(plainly(cell.decode())) for cell in map(bytes.strip, first_row)]
         nothing_casts_doubt = all(wanted) and not self._decimals.stated
         if any(wanted) and (nothing_casts_doubt or self._decimals.points_are_decimal()):
             values = read_plain_columns(self._pieces, self._separator, wanted)

@@ -33,7 +33,7 @@ _MOST_NAMES_KEPT = 1000
 
 class FollowedModel(NamedTuple):
     fields: Sequence[str]
-    judge: Callable[[Sequence[str], np.ndarray], detector.ModelVerdicts | None]
+    judge: Callable[[Sequence[str], np.ndarray], detector.ModelVerdicts]
     """Takes d names and their (n, d) values."""
 
 

@@ -103,7 +103,7 @@ class Attempt:
         self, held: HeldKeys, settings: detector.Settings, indices: np.ndarray, rows: np.ndarray
     ) -> np.ndarray:
         values, times = self._batch.values_and_times(indices)
-        of_model = verdicts_of(self._model, self._fields, values)
+        of_model = verdicts_of(self._model, self._fields, values) if self._model else None
         verdicts = detector.advance(held.states, settings, rows, times, values, self._teach, self._alert, of_model)
         self._outcome.add_verdicts(indices, verdicts)
         when, timely = np.full(len(indices), self._snapshot.now) if times is None else times, ~verdicts.late

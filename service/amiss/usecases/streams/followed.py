@@ -8,10 +8,8 @@ from amiss.maths import detector
 from amiss.maths.model import Explanation, Model
 
 
-def verdicts_of(model: Model | None, fields: Sequence[str], values: np.ndarray) -> detector.ModelVerdicts | None:
+def verdicts_of(model: Model, fields: Sequence[str], values: np.ndarray) -> detector.ModelVerdicts:
     """A followed model's word on (n, d) values."""
-    if model is None:
-        return None
     scores, p_values, _ = model.judge(values[:, _places(model.fields, fields)])
     return detector.ModelVerdicts(scores, p_values, lambda indices: explain_in_order(model, fields, values[indices]))
 

@@ -7,7 +7,6 @@ since a young key's is mostly zeros.
 import os
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import accumulate
 
 import cramjam
 import numpy as np
@@ -50,24 +49,23 @@ class HeldKeys:
 
     @cached_property
     def states(self) -> States:
-        _, *widths = block_widths(*self._shape)
-        cold = np.zeros((len(self.keys), sum(widths)), np.uint8)
+        _, cold_bytes = block_widths(*self._shape)
+        cold = np.zeros((len(self.keys), cold_bytes), np.uint8)
         rows = self.hot.heads["cold_stamp"].nonzero()[0].tolist()
         stamps = as_bytes(self.hot.heads["cold_stamp"][rows])
         stored = self._cold.get(self._snapshot.name, [self.keys[row] for row in rows], stamps)
         for row, value in zip(rows, stored, strict=True):
             cramjam.lz4.decompress_block_into(memoryview(value)[STAMP_BYTES:], cold[row])
-        blocks = (cold[:, end - width : end] for width, end in zip(widths, accumulate(widths), strict=True))
-        return States.from_blocks((self.hot.blocks(), *blocks), *self._shape)
+        return States.from_blocks((self.hot.blocks(), cold), *self._shape)
 
     def keep_states(self, cold_changed: np.ndarray) -> None:
-        hot, *cold = self.states.blocks
+        hot, cold = self.states.blocks
         self.hot.set_blocks(hot)
         self.hot.heads["learned"] = self.states.learned
         rows, stamp = cold_changed.nonzero()[0].tolist(), _new_stamp()
         self.hot.heads["cold_stamp"][rows] = int.from_bytes(stamp, "little")
         for row in rows:
-            value = stamp + bytes(cramjam.lz4.compress_block(b"".join(block[row] for block in cold)))
+            value = stamp + bytes(cramjam.lz4.compress_block(cold[row].tobytes()))
             self._change.cold[self.keys[row]] = value
             self._change.state_bytes += len(value)
 
