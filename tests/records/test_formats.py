@@ -13,7 +13,7 @@ from amiss.records.choice import choose_fields, left_out_warnings
 from amiss.records.csv import reader as csv_reader
 from amiss.records.formats import CSV, JSON, NDJSON, read_records
 from amiss.records.json import reader
-from amiss.records.labels import read_keys
+from amiss.records.labels import join_key, read_keys, split_key
 from amiss.settings import Limits
 
 LIMITS = Limits()
@@ -591,3 +591,19 @@ def test_keys_are_text():
     ]
     assert read_keys(read(records), ["a", "b"], LIMITS, faults)[:2] == ["web,7", "web,7"]
     assert sorted(faults) == [2, 3, 4]
+
+
+@given(st.lists(st.text('a,"\n', min_size=1, max_size=4), min_size=1, max_size=3))
+@example(["x,y", "z"])
+@example(["x", "y,z"])
+def test_a_key_gives_back_its_values_so_no_two_share_one(values):
+    names = list("abc"[: len(values)])
+    (key,) = read_keys(read([dict(zip(names, values, strict=True))]), names, LIMITS, {})
+    assert (key, split_key(key, len(values))) == (join_key(values), values)
+    assert key == ",".join(values) or "," in "".join(values)
+
+
+@pytest.mark.parametrize("padding", ["", " " * 2000], ids=["small", "padded"])
+def test_an_object_with_no_list_of_records_is_one_record(padding):
+    table = read(json.dumps({"weight": 77, "series": "a", "shape": {"points": [1, 2], "height": 182}}) + padding)
+    assert numbers(table, ["weight", "shape.height"])[0].tolist() == [[77, 182]]

@@ -10,65 +10,52 @@ import numpy as np
 from amiss.cli.backtest.plan import Plan
 from amiss.cli.backtest.sorting import Sorter
 from amiss.errors import Unusable
-from amiss.records.choice import listed
-from amiss.records.faults import Fault, Faults
-from amiss.records.labels import key_parts, refuse_future
+from amiss.records.faults import Fault
+from amiss.records.labels import split_key
 from amiss.records.pieces import Columns
 from amiss.records.table import Table
-from amiss.records.times import read_times
 from amiss.settings import Limits
+from amiss.usecases.engine.definition import StreamSettings
+from amiss.usecases.engine.intake import read_batch
 from amiss.usecases.replies import Document, errors_of
 
 _MOST_ERRORS_LISTED = 100
 _MICROSECOND = 1e-6
-_NO_PART = "-"
 
 
 class OrderedRecords:
     """`spill` and `places` are temporary files."""
 
     def __init__(self, plan: Plan, zone: str, limits: Limits, spill: IO[bytes], places: IO[bytes]) -> None:
-        self._plan, self._zone, self._limits, self._now, self._places = plan, zone, limits, time.time(), places
+        self._plan, self._limits, self._now, self._places = plan, limits, time.time(), places
+        self._settings = StreamSettings(key_field=plan.key_field, time_field=plan.time_field, timezone=zone)
         self.sorter = Sorter(spill, len(plan.fields))
-        self._keys: dict[tuple[str, ...], int] = {}
+        self._keys: dict[str, int] = {}
         self._read, self._errors = 0, list[Document]()
 
     def add(self, table: Table) -> None:
-        assert self._plan.time_field
+        plan, limits = self._plan, self._limits
+        batch = read_batch(table, plan.fields, self._settings, limits, self._now, plan.form, plan.optional_keys)
+        for key in dict.fromkeys(batch.keys_at(batch.usable())):
+            if len(self._keys) < limits.keys:
+                self._keys.setdefault(key, len(self._keys))
         records = np.zeros(table.size, self.sorter.kind)
-        records["values"], faults = table.numbers(self._plan.fields)
-        keys = list(zip(*(self._key_parts(table, name, faults) for name in self._plan.key_field), strict=True))
-        records["time"] = read_times(table, self._plan.time_field, faults, self._zone, self._plan.form)
+        records["values"], records["time"] = batch.values, batch.times
         records["position"] = np.arange(self._read, self._read + table.size)
-        refuse_future(records["time"], self._now, self._plan.time_field, faults)
-        empty = Fault(self._plan.fields[0], f"the record has no value for {listed(self._plan.fields, 5)}")
-        faults = dict.fromkeys(np.flatnonzero(np.isnan(records["values"]).all(axis=1)).tolist(), empty) | faults
-        if keys:
-            for key in (
-                dict.fromkeys(key for at, key in enumerate(keys) if at not in faults) if faults else dict.fromkeys(keys)
-            ):
-                if key not in self._keys and len(self._keys) < self._limits.keys:
-                    self._keys[key] = len(self._keys)
-            records["key"] = list(map(self._keys.get, keys, repeat(-1)))
-            full = Fault(None, f"the file has more keys than {self._limits.named('keys')}")
-            faults = dict.fromkeys(np.flatnonzero(records["key"] < 0).tolist(), full) | faults
+        records["key"] = list(map(self._keys.get, batch.keys, repeat(-1)))
+        full = Fault(None, f"the file has more keys than {limits.named('keys')}")
+        faults = dict.fromkeys(np.flatnonzero(records["key"] < 0).tolist(), full) | batch.faults
         errors = errors_of(faults, _MOST_ERRORS_LISTED - len(self._errors))
         self._errors += [error | {"index": self._read + error["index"]} for error in errors]
         self._read += table.size
         self.sorter.add(np.delete(records, list(faults)) if faults else records)
 
-    def _key_parts(self, table: Table, name: str, faults: Faults) -> list[str]:
-        if name not in self._plan.optional_keys:
-            return key_parts(table, name, faults)
-        parts = key_parts(table, name, lacking := Faults())
-        return [_NO_PART if at in lacking else part for at, part in enumerate(parts)]
-
     def tables(self) -> Iterator[Table]:
         if not self.sorter.size:
             first = self._errors[0]
             raise Unusable(f"no record can be used: {Fault(first['field'], first['message']).sentence(first['index'])}")
-        plan, keys = self._plan, np.array(list(self._keys), object)
-        latest = np.full(max(len(keys), 1), -np.inf)
+        plan, latest = self._plan, np.full(len(self._keys), -np.inf)
+        keys = np.array([split_key(key, len(plan.key_field)) for key in self._keys], object)
         for records in self.sorter.batches():
             self._places.write(records["position"].tobytes())
             labels = {name: keys[records["key"], at].tolist() for at, name in enumerate(plan.key_field)}

@@ -76,7 +76,9 @@ def records_and_options(document: Any) -> tuple[list[Any], Options]:
     if (records := records_of_export(document)) is not None:
         return records, {}
     if type(document) is dict and not names:
-        raise Unusable('the body has no "records"; send them as in {"records": [{"weight": 77}, {"weight": 58}]}')
+        if all(type(value) is list for value in document.values()):
+            raise Unusable('the body has no "records"; send them as in {"records": [{"weight": 77}, {"weight": 58}]}')
+        return [document], {}
     raise Unusable('the records must be a list, as in {"records": [{"weight": 77}, {"weight": 58}]}')
 
 

@@ -1,6 +1,6 @@
 """A posted table or a remote write becomes a stream's batch. The first one settles the fields."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import NamedTuple
@@ -12,10 +12,10 @@ from amiss.records.batch import Batch
 from amiss.records.cells import read_column
 from amiss.records.choice import choose_fields, left_out_warnings, listed, read_values, require_fields
 from amiss.records.faults import Fault, refuse_faults
-from amiss.records.labels import read_keys, refuse_future, refuse_long_keys
+from amiss.records.labels import read_keys, refuse_future, without_long_keys
 from amiss.records.prometheus.series import FIELD
 from amiss.records.table import Table
-from amiss.records.times import read_times
+from amiss.records.times import TimeForm, read_times
 from amiss.settings import Limits
 from amiss.usecases.engine import packing
 from amiss.usecases.engine.definition import Definition, StreamSettings
@@ -80,7 +80,7 @@ def take_in(
     if definition.fields:
         table.expect(definition.fields, definition.passed_over)
     learned = definition.fields or _settle_fields(table, definition, limits, fields, exclude)
-    batch = _read_batch(table, learned, settings, limits, now)
+    batch = read_batch(table, learned, settings, limits, now)
     used = {*learned, *settings.label_fields}
     ignored = [name for name in table.names if name not in used]
     meant_to_be = {*settings.exclude, *exclude, *definition.passed_over}
@@ -95,10 +95,19 @@ def take_in(
     return Intake(definition, batch, ignored[:_MOST_IGNORED_LISTED], missed, warnings)
 
 
-def _read_batch(table: Table, learned: Sequence[str], settings: StreamSettings, limits: Limits, now: float) -> Batch:
+def read_batch(
+    table: Table,
+    learned: Sequence[str],
+    settings: StreamSettings,
+    limits: Limits,
+    now: float,
+    form: TimeForm | None = None,
+    optional_keys: Collection[str] = (),
+) -> Batch:
+    """The table's records, and the fault of each that a stream must skip."""
     values, faults = read_values(table, learned, limits)
-    keys = read_keys(table, settings.key_fields, limits, faults)
-    times = read_times(table, settings.time_field, faults, settings.timezone) if settings.time_field else None
+    keys = read_keys(table, settings.key_fields, limits, faults, optional_keys)
+    times = read_times(table, settings.time_field, faults, settings.timezone, form) if settings.time_field else None
     if times is not None:
         refuse_future(times, now, settings.time_field, faults)
     missing = np.isnan(values)
@@ -125,7 +134,7 @@ def take_in_series(batch: Batch, definition: Definition, limits: Limits, now: fl
         _check_takes_series(definition)
     ended = {key: time for key, time in batch.ended_keys.items() if time <= now + _CLOCKS_DIFFER_SECONDS}
     batch = replace(batch, faults=dict(batch.faults), ended_keys=ended)  # It may be taken in again.
-    refuse_long_keys(batch.keys, None, limits, batch.faults)
+    batch.keys = without_long_keys(batch.keys, None, limits, batch.faults)
     refuse_future(batch.times, now, None, batch.faults)  # type: ignore[arg-type]
     if not definition.started and len(batch.faults) < len(batch.keys):
         definition = definition.begun([FIELD], timed=True)
