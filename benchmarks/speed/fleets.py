@@ -76,14 +76,14 @@ class Fleet:
         owner.create(definition)
         owner.commit()
         times = START - MATURE_INTERVAL_SECONDS * np.arange(records, 0, -1.0)
-        models, stream = self.keys[:_MATURED_KEYS], owner.engine.stream
+        models, engine = self.keys[:_MATURED_KEYS], owner.engine
         values = self._random.normal(50, 5, (records * len(models), len(self.fields))).round(4)
         batch = Batch([key for key in models for _ in times], np.tile(times, len(models)), values, {})
         owner.feed([Intake(definition, batch)], history=True)
-        keys = stream.ledger.keys
+        keys = engine.ledger.keys
         for first in range(len(models), len(self.keys), len(models)):
             names = self.keys[first : first + len(models)]
-            keys.load(stream.admit(names), names, keys.dump(np.arange(len(names))))
+            keys.load(engine.admit(names), names, keys.dump(np.arange(len(names))))
         owner.engine.drain()  # The checkpoint below makes a log needless.
         owner.begin_operation(changes=False)
         owner.feed(

@@ -11,7 +11,7 @@ from tests.support.engines import START, Stored, noise
 
 
 def contents(engine):
-    held = engine.stream.ledger
+    held = engine.ledger
     rows = held.keys.used.nonzero()[0]
     dumped = [part.tobytes() for part in held.keys.dump(rows)]
     return held.definition, held.keys.rows, held.types, held.incidents, held.number, dumped
@@ -25,8 +25,8 @@ def do_something(stream, random, step, hosts):
     engine, choice = stream.engine, random.random()
     if choice < 0.05 and stream.alerts:
         stream.judge(random.choice(list(stream.alerts.values())), random.choice(["noise", "real", "normal"]).item())
-    elif choice < 0.1 and engine.stream.ledger.keys.rows:
-        engine.forget(random.choice(list(engine.stream.ledger.keys.rows)).item(), stream.now)
+    elif choice < 0.1 and engine.ledger.keys.rows:
+        engine.forget(random.choice(list(engine.ledger.keys.rows)).item(), stream.now)
         stream.commit()
     elif choice < 0.15:
         stream.wait(40)

@@ -5,6 +5,7 @@ import pytest
 
 from amiss.records.batch import Batch
 from amiss.settings import Limits
+from amiss.usecases.engine import views
 from tests.support.engines import NOW, START, Stored, noise, shifted
 
 SERIES = 'up{job="a"}'
@@ -67,7 +68,7 @@ def test_a_series_that_has_ended_neither_alerts_nor_is_missed_until_it_is_back(m
         stream.feed(batch)
     assert stream.wait(1000) == []
     assert {alert["reason"] for alert in stream.alerts.values()} == {"forgotten"}
-    assert stream.engine.latest(0, 10).keys == []
+    assert views.latest(stream.engine, 0, 10).keys == []
     stream.feed(noise(1, [SERIES], first=305))
     assert told(stream.wait(61))[-1] == (SERIES, "silence", None)
 
@@ -91,6 +92,6 @@ def test_in_a_full_stream_the_series_that_ended_first_make_room(limit):
     stream.feed(Batch([], np.zeros(0), np.zeros((0, 1)), {}, ended_keys=ended))
     spare = {"spare_bytes": 0} if limit == "memory" else {}
     assert stream.feed(noise(1, "ec", first=1), **spare)["errors"] == []
-    assert sorted(stream.restored().latest(0, 10).keys) == ["c", "d", "e"]
+    assert sorted(views.latest(stream.restored(), 0, 10).keys) == ["c", "d", "e"]
     assert [error["index"] for error in stream.feed(noise(1, "fg", first=2), **spare)["errors"]] == [1]
-    assert stream.engine.stream.ledger.keys.in_order() == ["c", "d", "e", "f"]
+    assert stream.engine.ledger.keys.in_order() == ["c", "d", "e", "f"]

@@ -31,7 +31,7 @@ def test_a_stream_stays_within_its_limit_of_keys():
 def test_a_stored_key_takes_16_kb_a_field_at_most(d):
     stream = Stored(d)
     stream.feed(noise(1, d=d))
-    assert sum(part.nbytes for part in stream.engine.stream.ledger.keys.dump(np.array([0]))) <= 16_000 * d
+    assert sum(part.nbytes for part in stream.engine.ledger.keys.dump(np.array([0]))) <= 16_000 * d
 
 
 def test_a_batch_that_was_read_for_other_fields_is_not_taken():

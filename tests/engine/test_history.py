@@ -97,4 +97,4 @@ def test_a_long_alert_on_fast_records_is_thinned_evenly_and_holds_only_its_own_v
         seconds, values = times_of(records) - START, np.array([record["values"]["f0"] for record in records])
         assert np.diff(seconds).max() < 90
         assert values[(seconds >= 2000) & (seconds < 2550)].min() > 190
-    assert not stream.engine.stream.episodes.gathered
+    assert not stream.engine.open_alerts.gathered

@@ -10,7 +10,6 @@ import pytest
 from amiss.maths.model import Model
 from amiss.records.batch import Batch
 from amiss.usecases.engine import migration
-from amiss.usecases.replies import to_json
 from tests.support import seasons
 from tests.support.engines import Stored
 from tests.support.processes import ROOT
@@ -41,7 +40,7 @@ def following(key, fields, count=7 * 288):
 def test_every_key_reads_as_it_did(name):
     stream = migrated(name)
     for key, held in STORED["streams"][name]["keys"].items():
-        was, now = dict(held["reply"]), json.loads(to_json(stream.engine.get_key(key, model=stream.model)))
+        was, now = dict(held["reply"]), stream.key(key)
         for old, new in zip(was.pop("recent"), now["recent"][-90:], strict=True):
             assert new == old | {part: pytest.approx(old[part], abs=1e-6) for part in ("low", "high") if stream.model}
         for old, new in zip(was.pop("open_alerts"), now["open_alerts"], strict=True):
@@ -75,7 +74,7 @@ def test_the_daily_wave_is_known_after_eight_hours_without_records():
     stream, later = migrated("series"), following('load{job="a"}', ["load"], 100)
     assert abs(later.values[-1, 0] - later.values[0, 0]) > 30
     stream.feed(Batch(later.keys[-1:], later.times[-1:], later.values[-1:], {}))
-    newest = stream.engine.get_key(later.keys[0])["recent"][-1]
+    newest = stream.key(later.keys[0])["recent"][-1]
     assert newest["expected"]["value"] == pytest.approx(newest["values"]["value"], abs=10)
 
 
@@ -91,12 +90,12 @@ def test_an_open_alert_stays_open_while_its_trouble_lasts_and_then_recovers():
 
 def test_a_series_that_had_ended_is_not_missed():
     stream = migrated("series")
-    stream.now = stream.engine.stream.status.last_arrival
+    stream.now = stream.engine.status.last_arrival
     stream.put(silent_after=60)
     assert {alert["key"] for alert in stream.wait(61)} == {'load{job="a"}', 'sent_total{job="a"}'}
 
 
 def test_a_key_is_as_sure_of_itself_as_its_age_allows():
     stream = migrated("series")
-    keys = stream.engine.stream.ledger.keys
+    keys = stream.engine.ledger.keys
     assert 5000 < keys.states.fields["seen"][keys.rows['load{job="a"}'], 0] <= seasons.LEARNED

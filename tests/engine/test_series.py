@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pytest
 
+from amiss.usecases.engine import views
 from amiss.usecases.engine.rules import matcher
 from tests.support.engines import Stored, noise, shifted
 
@@ -16,7 +17,7 @@ def rising(key, steps=40, first=0, **told):
 
 
 def is_rate(stream, key):
-    return stream.engine.get_key(key)["rates"] == {"value": "second"}
+    return stream.key(key)["rates"] == {"value": "second"}
 
 
 @pytest.mark.parametrize(
@@ -56,9 +57,9 @@ def test_another_query_starts_anew():
     stream = Stored(series=True, query="a")
     stream.feed(noise(5, ["{}"]))
     stream.put(query="a", step=30)
-    assert stream.engine.list_keys(10, None)["keys"]
+    assert views.list_keys(stream.engine, 10, None)["keys"]
     stream.put(query="b")
-    assert stream.engine.list_keys(10, None)["keys"] == []
+    assert views.list_keys(stream.engine, 10, None)["keys"] == []
 
 
 def test_matching_agrees_with_fnmatch_and_does_not_backtrack():

@@ -6,6 +6,7 @@ import numpy as np
 
 from amiss.records.batch import Batch
 from amiss.settings import Limits
+from amiss.usecases.engine import verdicts, views
 from amiss.usecases.engine.definition import Definition
 from amiss.usecases.engine.engine import Engine
 from amiss.usecases.engine.intake import Intake, take_in_series
@@ -66,7 +67,7 @@ class Stored:
 
     def judge(self, alert, verdict):
         stored = self.alerts[alert["id"]]
-        judged = self.engine.give_verdict(stored, self.stretches.get(alert["id"], b""), verdict, self.now)
+        judged = verdicts.give_verdict(self.engine, stored, self.stretches.get(alert["id"], b""), verdict, self.now)
         self.commit()
         return judged
 
@@ -91,4 +92,7 @@ class Stored:
 
     def records_of(self, alert):
         stretch = self.stretches.get(alert["id"], b"")
-        return self.engine.alert_records(self.alerts[alert["id"]], stretch, self.model)
+        return views.alert_records(self.engine, self.alerts[alert["id"]], stretch, self.engine.followed(self.model))
+
+    def key(self, key="a", since=None, until=None):
+        return json.loads(to_json(views.get_key(self.engine, key, since, until, self.engine.followed(self.model))))

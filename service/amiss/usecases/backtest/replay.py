@@ -51,7 +51,7 @@ class Replay:
 
     @property
     def keys(self) -> Keys:
-        return self._engine.stream.ledger.keys
+        return self._engine.ledger.keys
 
     @property
     def definition(self) -> Definition:
@@ -92,7 +92,7 @@ class Replay:
 
     @property
     def _counts(self) -> dict[str, int]:
-        counts = self._engine.stream.status.counts
+        counts = self._engine.status.counts
         return {name: counts[name] for name in ("records", "flagged", "late", "skipped")} | {
             "warming_up": self._warming_up
         }

@@ -3,57 +3,61 @@
 Both go by the time for which Amiss could have heard a key.
 """
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from amiss.records.pacing import in_pieces
 from amiss.usecases.engine import alerts
-from amiss.usecases.engine.episodes import ALERTS_AT_A_TIME
-from amiss.usecases.engine.stream import Stream
+from amiss.usecases.engine.open_alerts import ALERTS_AT_A_TIME
+
+if TYPE_CHECKING:
+    from amiss.usecases.engine.engine import Engine
 
 _KEYS_AT_A_TIME = 2000
 
 
-def note_arrival(stream: Stream, now: float) -> None:
-    settings, status = stream.ledger.definition.settings, stream.status
+def note_arrival(engine: "Engine", now: float) -> None:
+    settings, status = engine.ledger.definition.settings, engine.status
     status.last_arrival = now
     status.due = min(status.next_due, now + min(settings.silent_after or np.inf, settings.expire_after))
 
 
-def excuse(stream: Stream, since: float, until: float) -> None:
-    status = stream.status
+def excuse(engine: "Engine", since: float, until: float) -> None:
+    status = engine.status
     if until > status.deaf_until:
         status.deaf += max(until - max(since, status.deaf_until), 0)
         status.deaf_until = until
 
 
-def tick(stream: Stream, now: float) -> None:
-    rows, expiry, silence = _deadlines(stream, now)
+def tick(engine: "Engine", now: float) -> None:
+    rows, expiry, silence = _deadlines(engine, now)
     if (expiry <= now).any():
-        stream.forget(rows[expiry <= now][:_KEYS_AT_A_TIME], now)
+        engine.forget_rows(rows[expiry <= now][:_KEYS_AT_A_TIME], now)
     elif (silence <= now).any():
-        _open_silences(stream, rows[silence <= now][:_KEYS_AT_A_TIME], now)
-    schedule(stream, now)
+        _open_silences(engine, rows[silence <= now][:_KEYS_AT_A_TIME], now)
+    schedule(engine, now)
 
 
-def schedule(stream: Stream, now: float) -> None:
-    rows, expiry, silence = _deadlines(stream, now)
-    stream.status.due = float(min(expiry.min(), silence.min())) if len(rows) else None
+def schedule(engine: "Engine", now: float) -> None:
+    rows, expiry, silence = _deadlines(engine, now)
+    engine.status.due = float(min(expiry.min(), silence.min())) if len(rows) else None
 
 
-def _deadlines(stream: Stream, now: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _deadlines(engine: "Engine", now: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The keys' rows, when each expires, and when each falls silent. After a quiet time, silence is counted anew."""
-    keys, settings = stream.ledger.keys, stream.ledger.definition.settings
+    keys, settings = engine.ledger.keys, engine.ledger.definition.settings
     rows = keys.used.nonzero()[0]
-    heard, wait = keys.heard[rows] + stream.status.deaf, settings.silent_after or np.inf
+    heard, wait = keys.heard[rows] + engine.status.deaf, settings.silent_after or np.inf
     silent_since = heard
-    if stream.quiet and settings.silent_after:
-        silent_since = np.maximum(heard, stream.quiet.last_end(keys, rows, now - wait, now))
+    if engine.quiet and settings.silent_after:
+        silent_since = np.maximum(heard, engine.quiet.last_end(keys, rows, now - wait, now))
     return rows, heard + settings.expire_after, np.where(keys.hushed[rows], np.inf, silent_since + wait)
 
 
-def _open_silences(stream: Stream, rows: np.ndarray, now: float) -> None:
-    stream.hush(rows)
+def _open_silences(engine: "Engine", rows: np.ndarray, now: float) -> None:
+    engine.hush(rows)
     for piece in in_pieces(rows.tolist(), ALERTS_AT_A_TIME):
         for row in piece:
-            finding = alerts.SILENCE_FOUND | {"id": stream.episodes.next_id(row, now)}
-            stream.episodes.begin(row, finding, now, now, now, stream.ledger.keys.history.read(row))
+            finding = alerts.SILENCE_FOUND | {"id": engine.open_alerts.next_id(row, now)}
+            engine.open_alerts.begin(row, finding, now, now, now, engine.ledger.keys.history.read(row))

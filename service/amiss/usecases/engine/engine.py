@@ -1,34 +1,39 @@
-"""The calls that a stream answers. They must not overlap, and a refusal comes before anything has changed."""
+"""One stream in memory. Calls on it must not overlap, and a refusal comes before anything has changed."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from amiss.errors import TooLarge
+from amiss.errors import NotFound, TooLarge
 from amiss.maths import detector
 from amiss.maths import history as key_history
 from amiss.maths.compiling import announcing
 from amiss.records.batch import joined
+from amiss.records.cells import quote
 from amiss.settings import Limits
-from amiss.usecases.engine import charts, checkpoints, clock, verdicts, views
+from amiss.usecases.engine import charts, checkpoints, clock
+from amiss.usecases.engine.batch_run import BatchRun
 from amiss.usecases.engine.definition import Definition
-from amiss.usecases.engine.feeding import Feeding
 from amiss.usecases.engine.followed import Followed
 from amiss.usecases.engine.intake import Intake, Outdated
 from amiss.usecases.engine.keys import Keys
 from amiss.usecases.engine.ledger import Ledger
+from amiss.usecases.engine.open_alerts import OpenAlerts
 from amiss.usecases.engine.outcome import Outcome, Watcher
+from amiss.usecases.engine.peers import Peers
+from amiss.usecases.engine.quiet import QuietTimes
+from amiss.usecases.engine.rules import DISPUTED
 from amiss.usecases.engine.status import Status
-from amiss.usecases.engine.stream import Stream
 from amiss.usecases.replies import Document
 
 if TYPE_CHECKING:
     from amiss.maths.model import Model
 
 _ALERT_BYTES = 2000
+_MOST_TYPES = 50_000
 
 
 @dataclass
@@ -54,8 +59,8 @@ class Engine:
     def __init__(self, definition: Definition, limits: Limits, *, is_stored: bool = True) -> None:
         """A new stream. One that is not stored writes no log and no stretches."""
         definition.check_limits(limits)
-        self.stream = Stream(Ledger(definition, limits, keeps_log=is_stored), Status(), limits, is_stored)
-        self.stream.ledger.restart()
+        self._hold(Ledger(definition, limits, keeps_log=is_stored), Status(), limits, is_stored)
+        self.ledger.restart()
         self._drained: tuple[Definition | None, bytes] = None, b""
 
     @classmethod
@@ -69,34 +74,40 @@ class Engine:
         now: float,
     ) -> "Engine":
         engine, ledger = cls.__new__(cls), checkpoints.restore(limits, pages, entries)
-        engine.stream = Stream(ledger, Status.from_bytes(status), limits, is_stored=True)
-        engine.stream.episodes.resume(open_alerts, now)
+        engine._hold(ledger, Status.from_bytes(status), limits, is_stored=True)
+        engine.open_alerts.resume(open_alerts, now)
         engine._drained = ledger.definition, status
         return engine
 
     @property
     def definition(self) -> Definition:
-        return self.stream.ledger.definition
+        return self.ledger.definition
+
+    @property
+    def peers(self) -> Peers:
+        """Keys are grouped only when a new one comes."""
+        self._peers = self._peers or Peers(self.ledger)
+        return self._peers
 
     @property
     def next_due(self) -> float:
         """Before this time, `tick` has nothing to do."""
-        return self.stream.status.next_due
+        return self.status.next_due
 
     @property
     def row_count(self) -> int:
-        return len(self.stream.ledger.keys.names)
+        return len(self.ledger.keys.names)
 
     @property
     def memory_bytes(self) -> int:
         """Once its keys are mature. A forgotten key's memory is kept for the next new one."""
-        keys, episodes = self.stream.ledger.keys, self.stream.episodes
-        gathered = len(episodes.gathered) * charts.DURING * key_history.record_type(keys.d).itemsize
-        return self.row_count * keys.key_bytes + len(episodes) * _ALERT_BYTES + gathered
+        keys, open_alerts = self.ledger.keys, self.open_alerts
+        gathered = len(open_alerts.gathered) * charts.DURING * key_history.record_type(keys.d).itemsize
+        return self.row_count * keys.key_bytes + len(open_alerts) * _ALERT_BYTES + gathered
 
     @property
     def dirty_bytes(self) -> int:
-        ledger = self.stream.ledger
+        ledger = self.ledger
         return min(len(ledger.dirty) * ledger.page_rows, self.row_count) * ledger.keys.key_bytes
 
     def feed(
@@ -112,106 +123,142 @@ class Engine:
         watcher: Watcher | None = None,
     ) -> list[Outcome]:
         """Several requests' records as one batch. Only the last may end keys; the first of a stream comes alone."""
-        stream, settled = self.stream, intakes[0].definition
+        settled = intakes[0].definition
         if not all(intake.fits(self.definition) for intake in intakes):
             raise Outdated
         if learn and settled.started and not self.definition.started:
-            stream.define(self.definition.begun(settled.fields or [], settled.timed, settled.passed_over))
-            clock.excuse(stream, now, now)
+            self.define(self.definition.begun(settled.fields or [], settled.timed, settled.passed_over))
+            clock.excuse(self, now, now)
         elif settled.started and not self.definition.started:
-            passing = Engine(settled, stream.limits, is_stored=False)
+            passing = Engine(settled, self.limits, is_stored=False)
             return passing.feed(intakes, now, history=True, learn=False, model=model)
         batch, teaches = joined([intake.batch for intake in intakes]), learn and self.definition.settings.learn
         for intake in intakes:
             if intake.batch.metric_types and learn:
-                stream.declare(intake.batch.metric_types)
+                self.declare(intake.batch.metric_types)
         mode = detector.TEACH * teaches | detector.ALERT * (not history) | detector.CLOCK * learn
         mode &= detector.CLOCK if quiet else mode
-        feeding = Feeding(stream, batch, now, mode, self._followed(model), spare_bytes, watcher)
-        feeding.run()
-        outcomes = list(feeding.outcome.split([len(intake.batch.keys) for intake in intakes]))
+        run = BatchRun(self, batch, now, mode, self.followed(model), spare_bytes, watcher)
+        run.feed()
+        outcomes = list(run.outcome.split([len(intake.batch.keys) for intake in intakes]))
         for intake, outcome in zip(intakes, outcomes, strict=True):
             outcome.ignored_fields, outcome.warnings = (
                 intake.ignored_fields,
                 [*intake.warnings, *self.definition.warnings()],
             )
-            outcome.listed_errors = stream.limits.listed_errors
+            outcome.listed_errors = self.limits.listed_errors
             if history and learn and not teaches:
                 outcome.warnings.append("the stream's learn setting is false, so this history taught it nothing")
             if mode:
-                outcome.warnings += stream.status.note(now, outcome, intake.missed_fields, feeding.late_warning)
+                outcome.warnings += self.status.note(now, outcome, intake.missed_fields, run.late_warning)
         if mode and len(batch.faults) < len(batch.keys):
-            clock.note_arrival(stream, now)
+            clock.note_arrival(self, now)
         return outcomes
 
     def configure(self, definition: Definition, now: float, spare_bytes: float = math.inf) -> None:
-        stream, keys = self.stream, self.stream.ledger.keys
-        definition.check_limits(stream.limits)
-        widened = Keys(definition, stream.limits)
+        keys = self.ledger.keys
+        definition.check_limits(self.limits)
+        widened = Keys(definition, self.limits)
         if self.row_count * (widened.key_bytes - keys.key_bytes) > max(spare_bytes, 0):
-            limit = stream.limits.named("stream_memory_bytes")
+            limit = self.limits.named("stream_memory_bytes")
             raise TooLarge(f"fields: so many would take the streams' memory past {limit}")
         queries = self.definition.settings.query, definition.settings.query
         if all(queries) and queries[0] != queries[1]:  # The same labels now mean something else.
-            stream.forget(keys.used.nonzero()[0], now)
-        stream.define(definition)
-        clock.schedule(stream, now)
+            self.forget_rows(keys.used.nonzero()[0], now)
+        self.define(definition)
+        clock.schedule(self, now)
 
-    def give_verdict(self, alert: Document, stretch: bytes, verdict: verdicts.Verdict, now: float) -> Document:
-        return verdicts.give_verdict(self.stream, alert, stretch, verdict, now)
+    def row_of(self, key: str) -> int:
+        if (row := self.ledger.keys.rows.get(key)) is None:
+            raise NotFound(f"the stream has no key {quote(key)}; GET its /keys for those it has")
+        return row
 
     def forget(self, key: str, now: float) -> None:
-        self.stream.forget(np.array([views.row_of(self.stream, key)]), now)
+        self.forget_rows(np.array([self.row_of(key)]), now)
 
     def tick(self, now: float) -> None:
         """Does a bounded part of what is due, so call it again while `next_due` has passed."""
         if now >= self.next_due:
-            clock.tick(self.stream, now)
+            clock.tick(self, now)
 
     def excuse(self, since: float, until: float) -> None:
         """Amiss could not hear in this time. Call it before any later batch or tick."""
-        clock.excuse(self.stream, since, until)
+        clock.excuse(self, since, until)
 
     def drain(self) -> Changes:
-        ledger, episodes = self.stream.ledger, self.stream.episodes
-        self.stream.status.counts |= {"keys": len(ledger.keys.rows), "open_alerts": len(episodes)}
-        (stored, stored_status), status = self._drained, self.stream.status.to_bytes()
+        ledger, open_alerts = self.ledger, self.open_alerts
+        self.status.counts |= {"keys": len(ledger.keys.rows), "open_alerts": len(open_alerts)}
+        (stored, stored_status), status = self._drained, self.status.to_bytes()
         definition = None if stored is ledger.definition else ledger.definition.to_document()
-        changed = bool(ledger.entries or episodes.changed or status != stored_status)
-        changes = Changes(ledger.entries, definition, status, episodes.changed, episodes.stretches, changed)
-        ledger.entries, episodes.changed, episodes.stretches = [], [], []
+        changed = bool(ledger.entries or open_alerts.changed or status != stored_status)
+        changes = Changes(ledger.entries, definition, status, open_alerts.changed, open_alerts.stretches, changed)
+        ledger.entries, open_alerts.changed, open_alerts.stretches = [], [], []
         self._drained = ledger.definition, status
         return changes
 
     def begin_checkpoint(self) -> list[int]:
         """The pages to dump. Once they are stored, the log may be cut before the entry that this writes."""
-        self.stream.ledger.restart()
-        return sorted(self.stream.ledger.dirty)
+        self.ledger.restart()
+        return sorted(self.ledger.dirty)
 
     def dump_page(self, number: int) -> bytes:
         """Only when all changes are stored. The page then counts as clean."""
-        return checkpoints.dump_page(self.stream.ledger, number)
+        return checkpoints.dump_page(self.ledger, number)
 
-    def list_keys(self, limit: int, cursor: str | None, contains: str = "", state: str | None = None) -> Document:
-        return views.list_keys(self.stream, limit, cursor, contains, state)
-
-    def get_key(
-        self, key: str, since: float | None = None, until: float | None = None, model: "Model | None" = None
-    ) -> Document:
-        return views.get_key(self.stream, key, since, until, self._followed(model))
-
-    def with_current(self, alerts: Sequence[Document], model: "Model | None" = None) -> list[Document]:
-        return views.with_current(self.stream, alerts, self._followed(model))
-
-    def alert_records(self, alert: Document, stretch: bytes, model: "Model | None" = None) -> list[Document]:
-        return views.alert_records(self.stream, alert, stretch, self._followed(model))
-
-    def latest(self, start: int, stop: int, model: "Model | None" = None) -> views.Latest:
-        """The keys in these rows, up to `row_count`, but for series that have ended."""
-        return views.latest(self.stream, start, stop, self._followed(model))
-
-    def _followed(self, model: "Model | None") -> Followed | None:
+    def followed(self, model: "Model | None") -> Followed | None:
         return Followed(model, self.definition.fields or []) if model else None
+
+    def define(self, definition: Definition) -> None:
+        old, new = self.ledger.definition.settings, definition.settings
+        if definition.fields != self.ledger.definition.fields:
+            self.open_alerts.gathered.clear()
+        self.ledger.define(definition)
+        if (old.quiet, old.timezone) != (new.quiet, new.timezone):
+            self.quiet = QuietTimes(new)
+        if (old.peers, old.warm_up) != (new.peers, new.warm_up):
+            self._peers = None
+        if (old.rules, old.query) != (new.rules, new.query):
+            self.choose_policies(self.ledger.keys.used.nonzero()[0])
+
+    def declare(self, types: Mapping[str, str]) -> None:
+        """If senders disagree about a name, neither is believed: its series would start anew at each turn."""
+        known = self.ledger.types
+        news = {name: DISPUTED for name, told in types.items() if known.get(name, told) not in (told, DISPUTED)}
+        news |= [(name, told) for name, told in types.items() if name not in known][: _MOST_TYPES - len(known)]
+        if news:
+            self.ledger.declare(news)
+            self.choose_policies(self.ledger.keys.used.nonzero()[0])
+
+    def choose_policies(self, rows: np.ndarray) -> None:
+        keys = self.ledger.keys
+        policies = self.ledger.rules.policies_of(keys.names_at(rows), self.ledger.types, keys.told[rows])
+        if (changed := policies != keys.policy[rows]).any():
+            self.ledger.assign(rows[changed], "policy", policies[changed])
+
+    def admit(self, names: list[str]) -> np.ndarray:
+        rows = self.ledger.keys.spare_rows(len(names))
+        self.ledger.admit(rows, names, self.ledger.rules.policies_of(names, self.ledger.types))
+        if self._peers:
+            self._peers.add(rows)
+        return rows
+
+    def forget_rows(self, rows: np.ndarray, now: float) -> None:
+        self.open_alerts.end_all(rows, np.full(len(rows), now), now)
+        self.quiet.forget(rows)
+        if self._peers:
+            self._peers.remove(rows)
+        for piece in self.ledger.keys.in_pieces(rows):
+            self.ledger.forget(piece)
+
+    def hush(self, rows: np.ndarray) -> None:
+        """These keys open no alert for silence until they have been heard from again."""
+        self.ledger.assign(rows, "hushed", np.ones(len(rows), bool))
+
+    def _hold(self, ledger: Ledger, status: Status, limits: Limits, is_stored: bool) -> None:
+        self.ledger, self.status, self.limits = ledger, status, limits
+        self.open_alerts = OpenAlerts(ledger, status, keeps_stretches=is_stored)
+        self.quiet = QuietTimes(ledger.definition.settings)
+        self._peers: Peers | None = None
 
 
 def compile_loops(announce: Callable[[], None] = lambda: None) -> None:

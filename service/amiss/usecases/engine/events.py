@@ -1,6 +1,7 @@
 """What the detector's events, and a silent key's return, do to the alerts, for one piece of a batch."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -8,11 +9,13 @@ from amiss.maths.detector import Closed, Opened, Raised
 from amiss.records.pacing import in_pieces
 from amiss.usecases.engine import alerts, charts
 from amiss.usecases.engine.alerts import ANOMALY, SILENCE
-from amiss.usecases.engine.episodes import ALERTS_AT_A_TIME
 from amiss.usecases.engine.followed import Followed
 from amiss.usecases.engine.ledger import Judged
-from amiss.usecases.engine.stream import Stream
+from amiss.usecases.engine.open_alerts import ALERTS_AT_A_TIME
 from amiss.usecases.replies import Document
+
+if TYPE_CHECKING:
+    from amiss.usecases.engine.engine import Engine
 
 _SECONDS_A_RECORD = 60
 """In a stream without times."""
@@ -21,8 +24,10 @@ _SECONDS_A_RECORD = 60
 class Events:
     """It comes before the piece is added to the history, which would thin the records around an early event."""
 
-    def __init__(self, stream: Stream, rows: np.ndarray, judged: Judged, now: float, followed: Followed | None) -> None:
-        self._stream, self._episodes, self._keys = stream, stream.episodes, stream.ledger.keys
+    def __init__(
+        self, engine: "Engine", rows: np.ndarray, judged: Judged, now: float, followed: Followed | None
+    ) -> None:
+        self._engine, self._open_alerts, self._keys = engine, engine.open_alerts, engine.ledger.keys
         self._rows, self._judged, self._verdicts = rows, judged, judged.verdicts
         self._now, self._followed = now, followed
         self._successor: Document = {}
@@ -33,8 +38,8 @@ class Events:
         for piece in in_pieces(self._verdicts.events, ALERTS_AT_A_TIME):
             for event in piece:
                 if isinstance(event, Raised):
-                    alert = self._episodes.open[ANOMALY][event.key]
-                    self._episodes.update(event.key, alert | {"severity": event.severity})
+                    alert = self._open_alerts.open[ANOMALY][event.key]
+                    self._open_alerts.update(event.key, alert | {"severity": event.severity})
                 else:
                     yield event.index, self._begin(event) if isinstance(event, Opened) else self._end(event)
         self._follow_tails()
@@ -42,24 +47,24 @@ class Events:
     def gather(self, rows: list[int]) -> None:
         for piece in in_pieces(rows, ALERTS_AT_A_TIME):
             for row in piece:
-                self._episodes.gather(row, self._past(row, len(self._rows) - 1))
+                self._open_alerts.gather(row, self._past(row, len(self._rows) - 1))
 
     def _end_silences(self) -> Iterator[tuple[int, Document]]:
-        silent = self._episodes.open[SILENCE]
+        silent = self._open_alerts.open[SILENCE]
         for piece in in_pieces(sorted(silent.keys() & self._rows.tolist()) if silent else (), ALERTS_AT_A_TIME):
             for row in piece:
                 at = int((self._rows == row).argmax())
                 yield at, self._close(row, silent[row], alerts.RECOVERED, at, self._now)
 
     def _begin(self, event: Opened) -> Document:
-        at, row, verdicts, definition = event.index, event.key, self._verdicts, self._stream.ledger.definition
+        at, row, verdicts, definition = event.index, event.key, self._verdicts, self._engine.ledger.definition
         columns = [event.value, event.expected, event.low, event.high, event.share]
         if self._followed:
             columns = [verdicts.values[at], *(part[0] for part in self._followed.explain(verdicts.values[at : at + 1]))]
         stuck = () if self._followed else event.stuck
-        fields = alerts.blamed(definition.fields or [], self._stream.ledger.rates(row), stuck, *columns)
+        fields = alerts.blamed(definition.fields or [], self._engine.ledger.rates(row), stuck, *columns)
         finding = {
-            "id": self._episodes.next_id(row, self._now) if not self._successor else None,
+            "id": self._open_alerts.next_id(row, self._now) if not self._successor else None,
             "kind": ANOMALY,
             "severity": event.severity,
             "surprise": alerts.surprise_of(fields),
@@ -73,15 +78,15 @@ class Events:
             # By its place among the key's own records, so it does not matter how the piece is sorted.
             own = self._rows == row
             rounds = np.count_nonzero(own[:at]) / np.count_nonzero(own) * len(own) / len(self._keys.rows)
-            moment = _SECONDS_A_RECORD * (self._stream.status.rounds + float(rounds))
-        return self._episodes.begin(row, finding, time, self._now, moment, self._past(row, at)) | {"current": fields}
+            moment = _SECONDS_A_RECORD * (self._engine.status.rounds + float(rounds))
+        return self._open_alerts.begin(row, finding, time, self._now, moment, self._past(row, at)) | {"current": fields}
 
     def _end(self, event: Closed) -> Document:
-        alert = self._episodes.open[ANOMALY][event.key]
+        alert = self._open_alerts.open[ANOMALY][event.key]
         if event.reason == alerts.SUPERSEDED:
-            self._successor = {"id": self._episodes.next_id(event.key, self._now), "supersedes": alert["id"]}
+            self._successor = {"id": self._open_alerts.next_id(event.key, self._now), "supersedes": alert["id"]}
             alert = alert | {"superseded_by": self._successor["id"]}
-        ended = float(event.ended) if self._stream.ledger.definition.timed else None
+        ended = float(event.ended) if self._engine.ledger.definition.timed else None
         return self._close(event.key, alert, event.reason, event.index, self._time(event.index), ended, event.extent)
 
     def _close(
@@ -94,21 +99,21 @@ class Events:
         ended: float | None = None,
         extent: np.ndarray | None = None,
     ) -> Document:
-        return self._episodes.end(
+        return self._open_alerts.end(
             row, alert, reason, time, self._now, past=self._past(row, at), ended=ended, extent=extent
         )
 
     def _follow_tails(self) -> None:
-        tails = self._episodes.tails
+        tails = self._open_alerts.tails
         waiting = sorted(tails.keys() & self._rows.tolist()) if tails else []
         counts = np.bincount(self._rows)[waiting].tolist() if waiting else []
         due = [row for row, count in zip(waiting, counts, strict=True) if tails[row].count_down(count)]
         for piece in in_pieces(due, ALERTS_AT_A_TIME):
             for row in piece:
-                self._episodes.finish_tails(row, self._past(row, len(self._rows) - 1), only_whole=True)
+                self._open_alerts.finish_tails(row, self._past(row, len(self._rows) - 1), only_whole=True)
 
     def _time(self, at: int) -> float:
-        return float(self._judged.records["time"][at]) if self._stream.ledger.definition.timed else self._now
+        return float(self._judged.records["time"][at]) if self._engine.ledger.definition.timed else self._now
 
     def _past(self, row: int, at: int) -> np.ndarray:
         """The key's records, up to and with the one `at` this place."""

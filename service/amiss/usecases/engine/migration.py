@@ -45,8 +45,8 @@ def begin(definition: Document, limits: Limits, counts: Mapping[str, int], last_
     stored = replace(Definition.from_document(definition), state_format=packing.FORMAT)
     # What was stored opens whole, even if the limits have been lowered since.
     engine = Engine(stored, replace(limits, fields=max(limits.fields, len(stored.fields or ()))))
-    engine.stream.status.counts |= counts
-    engine.stream.status.last_error = last_error
+    engine.status.counts |= counts
+    engine.status.last_error = last_error
     return engine
 
 
@@ -54,19 +54,19 @@ def add_keys(engine: Engine, stored: Sequence[StoredKey]) -> None:
     """What they learned is then in the engine's pages, and not in its log."""
     if not stored:
         return
-    stream, keys, status = engine.stream, engine.stream.ledger.keys, engine.stream.status
+    keys, status = engine.ledger.keys, engine.status
     hot_type, cold_type = _block_types(keys.d, keys.judged_fields)
     unpacked = [_unpack(each, keys.d, hot_type, cold_type) for each in stored]
     hot = np.frombuffer(b"".join(each.hot for each in unpacked), hot_type)
     cold = np.frombuffer(b"".join(each.cold for each in unpacked), cold_type)
-    rows = stream.admit([each.key for each in stored])
+    rows = engine.admit([each.key for each in stored])
     detector.seed(keys.states, rows, _normals(hot, cold, [each.records for each in unpacked], engine.definition))
     for row, each, last_time in zip(rows.tolist(), unpacked, hot["last_time"].tolist(), strict=True):
         keys.history.append(np.full(len(each.records), row), each.records, np.zeros(len(each.records), bool))
         keys.end_time[row] = each.end_time if each.end_time >= last_time else 0
         keys.hushed[row] = keys.end_time[row] > 0 or any(alert["kind"] == alerts.SILENCE for alert in each.open_alerts)
         for alert in each.open_alerts:
-            stream.episodes.update(row, upgraded_alert(alert, stream.ledger.rates(row)))
+            engine.open_alerts.update(row, upgraded_alert(alert, engine.ledger.rates(row)))
     keys.heard[rows] = [each.heard for each in stored]
     status.last_arrival = status.due = max(status.last_arrival or 0, *(each.heard for each in stored))
 

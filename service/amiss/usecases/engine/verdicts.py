@@ -8,16 +8,16 @@ from amiss.maths import detector
 from amiss.records.times import iso_seconds
 from amiss.usecases.engine import charts
 from amiss.usecases.engine.alerts import ANOMALY
-from amiss.usecases.engine.stream import Stream
+from amiss.usecases.engine.engine import Engine
 from amiss.usecases.replies import Document
 
 Verdict = Literal["noise", "real", "normal"]
 
 
-def give_verdict(stream: Stream, alert: Document, stretch: bytes, verdict: Verdict, now: float) -> Document:
-    keys, episodes = stream.ledger.keys, stream.episodes
+def give_verdict(engine: Engine, alert: Document, stretch: bytes, verdict: Verdict, now: float) -> Document:
+    keys, open_alerts = engine.ledger.keys, engine.open_alerts
     row = keys.rows.get(alert["key"], -1)
-    held = episodes.open[alert["kind"]].get(row, {})
+    held = open_alerts.open[alert["kind"]].get(row, {})
     is_open = held.get("id") == alert["id"]
     alert = held if is_open else alert
     if alert["verdict"] == verdict:
@@ -25,24 +25,24 @@ def give_verdict(stream: Stream, alert: Document, stretch: bytes, verdict: Verdi
     alert = alert | {"verdict": verdict}
     extent = None
     if alert["kind"] == ANOMALY and row >= 0:
-        extent = keys.states.extent(row) if is_open else _kept_extent(stream, stretch)
+        extent = keys.states.extent(row) if is_open else _kept_extent(engine, stretch)
     if not is_open:
-        episodes.changed.append(alert)
+        open_alerts.changed.append(alert)
     elif verdict == "real":
-        episodes.update(row, alert)
+        open_alerts.update(row, alert)
     else:
-        by_records = alert["kind"] == ANOMALY and stream.ledger.definition.timed
+        by_records = alert["kind"] == ANOMALY and engine.ledger.definition.timed
         time = max(float(keys.states.last_time[row]), iso_seconds(alert["time"])) if by_records else now
-        alert = episodes.end(row, alert, verdict, time, now)
+        alert = open_alerts.end(row, alert, verdict, time, now)
     if extent is not None:
         detector.give_verdict(keys.states, row, verdict, extent, is_open)
-        stream.ledger.overwrite(np.array([row]), keys.states.to_bytes(np.array([row])))
+        engine.ledger.overwrite(np.array([row]), keys.states.to_bytes(np.array([row])))
     return alert
 
 
-def _kept_extent(stream: Stream, stretch: bytes) -> np.ndarray | None:
+def _kept_extent(engine: Engine, stretch: bytes) -> np.ndarray | None:
     """How far a closed alert went, in today's fields. Under a followed model there is one number, for its score."""
-    fields = (stream.ledger.definition.fields or [])[: stream.ledger.keys.judged_fields]
+    fields = (engine.ledger.definition.fields or [])[: engine.ledger.keys.judged_fields]
     for header, _ in charts.read_parts(stretch):
         if header["extent"]:
             return np.array([header["extent"].get(name) or 0.0 for name in fields])

@@ -7,16 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from amiss.errors import NotFound
 from amiss.maths import history
-from amiss.records.cells import quote
 from amiss.records.pacing import in_pieces, paced
 from amiss.records.times import iso_seconds, iso_time
 from amiss.usecases.engine import alerts, charts
 from amiss.usecases.engine.alerts import ANOMALY, SILENCE
-from amiss.usecases.engine.episodes import ROUNDING_SECONDS
+from amiss.usecases.engine.engine import Engine
 from amiss.usecases.engine.followed import Followed
-from amiss.usecases.engine.stream import Stream
+from amiss.usecases.engine.open_alerts import ROUNDING_SECONDS
 from amiss.usecases.replies import Document
 
 _KEYS_SEARCHED_AT_A_TIME = 5000
@@ -37,14 +35,8 @@ class Latest(NamedTuple):
     alerting: np.ndarray
 
 
-def row_of(stream: Stream, key: str) -> int:
-    if (row := stream.ledger.keys.rows.get(key)) is None:
-        raise NotFound(f"the stream has no key {quote(key)}; GET its /keys for those it has")
-    return row
-
-
-def list_keys(stream: Stream, limit: int, cursor: str | None, contains: str, state: str | None) -> Document:
-    keys, states, sought = stream.ledger.keys, _states(stream), contains.casefold()
+def list_keys(engine: Engine, limit: int, cursor: str | None, contains: str = "", state: str | None = None) -> Document:
+    keys, states, sought = engine.ledger.keys, _states(engine), contains.casefold()
     names, found = keys.in_order(), list[str]()
     for start in paced(
         range(0 if cursor is None else bisect_right(names, cursor), len(names), _KEYS_SEARCHED_AT_A_TIME)
@@ -55,40 +47,42 @@ def list_keys(stream: Stream, limit: int, cursor: str | None, contains: str, sta
         found += [name for name in piece if sought in name.casefold()] if sought else piece
         if len(found) > limit:
             break
-    summaries = _summaries(stream, keys.find(found[:limit]), states)
+    summaries = _summaries(engine, keys.find(found[:limit]), states)
     return {"keys": summaries, "next": found[limit - 1] if len(found) > limit else None}
 
 
-def get_key(stream: Stream, key: str, since: float | None, until: float | None, followed: Followed | None) -> Document:
-    row, fields = row_of(stream, key), stream.ledger.definition.fields or []
-    records = charts.in_order(stream.ledger.keys.history.read(row))
+def get_key(
+    engine: Engine, key: str, since: float | None = None, until: float | None = None, followed: Followed | None = None
+) -> Document:
+    row, fields = engine.row_of(key), engine.ledger.definition.fields or []
+    records = charts.in_order(engine.ledger.keys.history.read(row))
     if since is not None:
         records = records[records["time"] >= since - ROUNDING_SECONDS]
     if until is not None:
         records = records[records["time"] <= until + ROUNDING_SECONDS]
-    return _summaries(stream, np.array([row]), _states(stream))[0] | {
+    return _summaries(engine, np.array([row]), _states(engine))[0] | {
         "fields": fields,
-        "rates": stream.ledger.rates(row),
+        "rates": engine.ledger.rates(row),
         "recent": charts.documents(records, fields, charts.band_of(records, followed)),
-        "open_alerts": with_current(stream, stream.episodes.of(row), followed),
+        "open_alerts": with_current(engine, engine.open_alerts.of(row), followed),
     }
 
 
-def with_current(stream: Stream, listed: Sequence[Document], followed: Followed | None) -> list[Document]:
-    return [alert | _current(stream, alert, followed) for piece in in_pieces(listed, 200) for alert in piece]
+def with_current(engine: Engine, listed: Sequence[Document], followed: Followed | None) -> list[Document]:
+    return [alert | _current(engine, alert, followed) for piece in in_pieces(listed, 200) for alert in piece]
 
 
-def alert_records(stream: Stream, alert: Document, stretch: bytes, followed: Followed | None) -> list[Document]:
+def alert_records(engine: Engine, alert: Document, stretch: bytes, followed: Followed | None) -> list[Document]:
     """The stored parts of its stretch, and from the key's history those that are not stored yet."""
-    keys, fields = stream.ledger.keys, stream.ledger.definition.fields or []
+    keys, fields = engine.ledger.keys, engine.ledger.definition.fields or []
     stored = charts.read_parts(stretch)
     shown = stored[0][0]["fields"] if stored else charts.fields_kept(alert, fields)
     parts = {header["stage"]: charts.with_fields(records, header["fields"], shown) for header, records in stored}
     if len(parts) < 3 and (row := keys.rows.get(alert["key"])) is not None:
         past = keys.history.read(row)
-        if alert["id"] in stream.episodes.gathered:
+        if alert["id"] in engine.open_alerts.gathered:
             parts["during"] = history.thinned(
-                charts.with_fields(stream.episodes.during(alert, past), fields, shown), charts.DURING
+                charts.with_fields(engine.open_alerts.during(alert, past), fields, shown), charts.DURING
             )
         past = charts.with_fields(charts.in_order(past), fields, shown)
         opened, closed = (iso_seconds(alert[edge]) + ROUNDING_SECONDS for edge in ("time", "closed_time"))
@@ -107,49 +101,49 @@ def alert_records(stream: Stream, alert: Document, stretch: bytes, followed: Fol
     return charts.documents(records, shown, [part[:, list(map(fields.index, shown))] for part in band])
 
 
-def latest(stream: Stream, start: int, stop: int, followed: Followed | None) -> Latest:
-    keys = stream.ledger.keys
+def latest(engine: Engine, start: int, stop: int, followed: Followed | None = None) -> Latest:
+    keys = engine.ledger.keys
     rows = start + (keys.used[start:stop] & (keys.end_time[start:stop] == 0)).nonzero()[0]
-    value, expected, low, high, _ = _explained(stream, rows, followed)
+    value, expected, low, high, _ = _explained(engine, rows, followed)
     scores = keys.history.newest(rows)["score"].astype(float) if followed else keys.states.latest_score[rows]
-    names, fields = keys.names_at(rows), stream.ledger.definition.fields or []
+    names, fields = keys.names_at(rows), engine.ledger.definition.fields or []
     return Latest(names, fields, value, expected, low, high, scores, keys.states.alerting[rows].astype(bool))
 
 
-def _explained(stream: Stream, rows: np.ndarray, followed: Followed | None) -> Sequence[np.ndarray]:
+def _explained(engine: Engine, rows: np.ndarray, followed: Followed | None) -> Sequence[np.ndarray]:
     """Value, expected, low, high and share, as of these keys' latest records."""
     if not followed:
-        return stream.ledger.keys.states.latest(rows)
-    values = stream.ledger.keys.history.newest(rows)["values"]
+        return engine.ledger.keys.states.latest(rows)
+    values = engine.ledger.keys.history.newest(rows)["values"]
     return [values, *followed.explain(values)]
 
 
-def _current(stream: Stream, alert: Document, followed: Followed | None) -> Document:
+def _current(engine: Engine, alert: Document, followed: Followed | None) -> Document:
     """The ten most surprising fields now, and any others that the alert names."""
-    row = stream.ledger.keys.rows.get(alert["key"], -1)
-    if alert["state"] != "open" or stream.episodes.open[alert["kind"]].get(row, {}).get("id") != alert["id"]:
+    row = engine.ledger.keys.rows.get(alert["key"], -1)
+    if alert["state"] != "open" or engine.open_alerts.open[alert["kind"]].get(row, {}).get("id") != alert["id"]:
         return {}
-    columns = [part[0] for part in _explained(stream, np.array([row]), followed)]
+    columns = [part[0] for part in _explained(engine, np.array([row]), followed)]
     named = [field["name"] for field in alert["fields"]]
-    stuck = () if followed else stream.ledger.keys.states.stuck[row]
-    fields = alerts.blamed(stream.ledger.definition.fields or [], stream.ledger.rates(row), stuck, *columns, also=named)
+    stuck = () if followed else engine.ledger.keys.states.stuck[row]
+    fields = alerts.blamed(engine.ledger.definition.fields or [], engine.ledger.rates(row), stuck, *columns, also=named)
     return {"current": fields}
 
 
-def _states(stream: Stream) -> np.ndarray:
+def _states(engine: Engine) -> np.ndarray:
     """By row, a place in `_STATES`."""
-    ledger = stream.ledger
+    ledger = engine.ledger
     states = np.zeros(len(ledger.keys.used), np.int8)
     if not ledger.definition.settings.model:
         states[:] = ledger.keys.states.warming_up(ledger.rules.for_detector)
-    states[list(stream.episodes.open[ANOMALY])] = _STATES.index("alerting")
-    states[list(stream.episodes.open[SILENCE])] = _STATES.index("silent")
+    states[list(engine.open_alerts.open[ANOMALY])] = _STATES.index("alerting")
+    states[list(engine.open_alerts.open[SILENCE])] = _STATES.index("silent")
     return states
 
 
-def _summaries(stream: Stream, rows: np.ndarray, states: np.ndarray) -> list[Document]:
-    keys = stream.ledger.keys
-    times = keys.states.last_time[rows] if stream.ledger.definition.timed else keys.history.newest(rows)["time"]
+def _summaries(engine: Engine, rows: np.ndarray, states: np.ndarray) -> list[Document]:
+    keys = engine.ledger.keys
+    times = keys.states.last_time[rows] if engine.ledger.definition.timed else keys.history.newest(rows)["time"]
     columns = keys.names_at(rows), states[rows].tolist(), keys.states.learned[rows].tolist(), times.tolist()
     return [
         {"key": key, "state": _STATES[state], "records": learned, "last_time": iso_time(time) if time == time else None}

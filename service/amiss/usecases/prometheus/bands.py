@@ -7,6 +7,7 @@ import numpy as np
 
 from amiss.records.pacing import paced
 from amiss.records.prometheus.exposition import Bands, exposition, field_bands, series_bands
+from amiss.usecases.engine import views
 from amiss.usecases.streams.operations import operation
 from amiss.usecases.streams.owner import Owner
 from amiss.usecases.streams.routing import Streams
@@ -33,6 +34,6 @@ def _latest(owner: Owner, start: int) -> tuple[Any, ...]:
     stop = start + _VALUES_AT_A_TIME // len(owner.definition.fields or [""]) + 1
     if start >= owner.engine.row_count:
         return [], [], None, False, None
-    keys, fields, *band, score, alerting = owner.engine.latest(start, stop, owner.model)
+    keys, fields, *band, score, alerting = views.latest(owner.engine, start, stop, owner.followed)
     numbers = np.array(np.broadcast_arrays(*band, score[:, None], alerting[:, None]), float)
     return keys, fields, numbers, owner.definition.holds_series, stop if stop < owner.engine.row_count else None

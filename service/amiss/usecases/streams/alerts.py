@@ -9,6 +9,7 @@ from amiss.records.cells import quote
 from amiss.records.pacing import in_pieces
 from amiss.store.alerts import Incident
 from amiss.store.catalog import Page
+from amiss.usecases.engine import verdicts, views
 from amiss.usecases.engine.alerts import ANOMALY, key_digest
 from amiss.usecases.engine.verdicts import Verdict
 from amiss.usecases.replies import Document, to_json
@@ -47,16 +48,19 @@ def list_incidents(streams: Streams, name: str, page: Page, state: str | None = 
 
 @operation(changes=False)
 def get(owner: Owner, alert_id: str) -> bytes:
-    engine, model = owner.engine, owner.model
+    engine, followed = owner.engine, owner.followed
     alert, stretch = _stored(owner, alert_id)
-    return to_json(engine.with_current([alert], model)[0] | {"records": engine.alert_records(alert, stretch, model)})
+    return to_json(
+        views.with_current(engine, [alert], followed)[0]
+        | {"records": views.alert_records(engine, alert, stretch, followed)}
+    )
 
 
 @operation(changes=True)
 def give_verdict(owner: Owner, alert_id: str, verdict: Verdict) -> bytes:
-    engine, model = owner.engine, owner.model
-    judged = engine.give_verdict(*_stored(owner, alert_id), verdict, owner.now)
-    return to_json(engine.with_current([judged], model)[0])
+    engine, followed = owner.engine, owner.followed
+    judged = verdicts.give_verdict(engine, *_stored(owner, alert_id), verdict, owner.now)
+    return to_json(views.with_current(engine, [judged], followed)[0])
 
 
 def _stored(owner: Owner, alert_id: str) -> tuple[Document, bytes]:
@@ -78,7 +82,7 @@ def _add_current(streams: Streams, name: str, alerts: Sequence[Document]) -> Non
 
 @operation(changes=False)
 def _current(owner: Owner, alerts: list[Document]) -> list[Document | None]:
-    return [alert["current"] for alert in owner.engine.with_current(alerts, owner.model)]
+    return [alert["current"] for alert in views.with_current(owner.engine, alerts, owner.followed)]
 
 
 def _describe(incident: Incident) -> Document:

@@ -72,7 +72,7 @@ def _put(owner: Owner, changes: Mapping[str, Any], has_prometheus: bool) -> tupl
     if changed.settings.query != definition.settings.query:
         owner.note(**dict.fromkeys(owner.notes))
     owner.commit()
-    stream = Stream(owner.name, changed, owner.engine.stream.status.to_bytes(), owner.notes, owner.now)
+    stream = Stream(owner.name, changed, owner.engine.status.to_bytes(), owner.notes, owner.now)
     return _describe(stream, has_prometheus), is_new
 
 

@@ -12,6 +12,7 @@ from amiss.store import alerts, log, streams
 from amiss.store.lease import Lease, Write
 from amiss.usecases.engine.definition import Definition
 from amiss.usecases.engine.engine import Changes, Engine
+from amiss.usecases.engine.followed import Followed
 from amiss.usecases.engine.intake import Intake
 from amiss.usecases.engine.outcome import Outcome
 from amiss.usecases.engine.status import Status
@@ -68,6 +69,10 @@ class Owner:
     def model(self) -> Model | None:
         name = self.definition.settings.model
         return self.context.model_cache.get(name).model if name else None
+
+    @property
+    def followed(self) -> Followed | None:
+        return self.engine.followed(self.model)
 
     def begin_operation(self, changes: bool) -> None:
         self.now = max(self.lease.now(), self.now + 1e-6)
@@ -153,7 +158,7 @@ class Owner:
 
     @property
     def _status(self) -> Status:
-        return self.engine.stream.status
+        return self.engine.status
 
     def _load(self) -> None:
         context, name, started = self.context, self.name, self.lease.now()

@@ -34,7 +34,7 @@ class _Tails:
         return self.records_left <= 0
 
 
-class Episodes:
+class OpenAlerts:
     def __init__(self, ledger: Ledger, status: Status, keeps_stretches: bool) -> None:
         self._ledger, self._status, self._keeps_stretches = ledger, status, keeps_stretches
         self.open: dict[str, dict[int, Document]] = {ANOMALY: {}, SILENCE: {}}

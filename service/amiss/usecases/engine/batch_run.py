@@ -1,5 +1,7 @@
 """One batch on its way through a stream, in pieces."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from amiss.maths import detector
@@ -13,7 +15,9 @@ from amiss.usecases.engine.events import Events
 from amiss.usecases.engine.followed import Followed
 from amiss.usecases.engine.ledger import Records
 from amiss.usecases.engine.outcome import Outcome, Watcher, as_slice
-from amiss.usecases.engine.stream import Stream
+
+if TYPE_CHECKING:
+    from amiss.usecases.engine.engine import Engine
 
 _RECORDS_AT_A_TIME, _VALUES_AT_A_TIME = 4096, 65_536
 _NEW_BYTES_AT_A_TIME = 1 << 23
@@ -24,10 +28,10 @@ _KEEPS_BEING_LATE = 20
 _STALE_SECONDS = 300
 
 
-class Feeding:
+class BatchRun:
     def __init__(
         self,
-        stream: Stream,
+        engine: "Engine",
         batch: Batch,
         now: float,
         mode: int,
@@ -36,13 +40,13 @@ class Feeding:
         watcher: Watcher | None = None,
     ) -> None:
         """`mode` is made of the detector's bits. Without CLOCK, no key is made and no history is kept."""
-        self._stream, self._ledger, self._keys = stream, stream.ledger, stream.ledger.keys
+        self._engine, self._ledger, self._keys = engine, engine.ledger, engine.ledger.keys
         self._batch, self._now, self._mode, self._followed, self._watcher = batch, now, mode, followed, watcher
         self._room_in_memory = max(spare_bytes, 0) / self._keys.key_bytes + len(self._keys.names) - len(self._keys.rows)
         self.outcome = Outcome.blank(len(batch.keys), batch.faults)
         self.late_warning: str | None = None
 
-    def run(self) -> None:
+    def feed(self) -> None:
         usable = self._batch.usable()
         d = self._keys.d
         size = min(_RECORDS_AT_A_TIME, _VALUES_AT_A_TIME // d + 1, _CUBES_AT_A_TIME // d**3 + 1)
@@ -72,12 +76,12 @@ class Feeding:
         return len(names) if len(set(names).difference(self._keys.rows)) <= keys else keys
 
     def _advance_with_new_keys(self, indices: np.ndarray, names: list[str]) -> None:
-        limits, known = self._stream.limits, self._keys.rows
+        limits, known = self._engine.limits, self._keys.rows
         wanted = [name for name in dict.fromkeys(names) if name not in known]
         if (lacking := len(wanted) - self._room) > 0:
             self._forget_ended(lacking, names)
         room = max(self._room, 0)
-        new = self._stream.admit(wanted[:room]) if wanted[:room] else np.zeros(0, np.int64)
+        new = self._engine.admit(wanted[:room]) if wanted[:room] else np.zeros(0, np.int64)
         self._room_in_memory -= len(new)
         rows = self._keys.find(names)
         if len(new) < len(wanted):
@@ -88,19 +92,19 @@ class Feeding:
             indices, rows = indices[rows >= 0], rows[rows >= 0]
         # A key that comes with its own history needs nobody else's.
         adopts = len(new) and self._ledger.definition.settings.peers and self._mode & detector.ALERT
-        for stretch in self._stream.peers.stretches(rows, new) if adopts else [slice(None)]:
+        for stretch in self._engine.peers.stretches(rows, new) if adopts else [slice(None)]:
             self._advance(indices[stretch], rows[stretch])
 
     @property
     def _room(self) -> int:
         """For new keys."""
-        return int(min(self._stream.limits.keys - len(self._keys.rows), self._room_in_memory))
+        return int(min(self._engine.limits.keys - len(self._keys.rows), self._room_in_memory))
 
     def _forget_ended(self, count: int, spared: list[str]) -> None:
         """Series that have ended make way for live ones, those that ended first before the others."""
         ended = np.setdiff1d(self._keys.end_time.nonzero()[0], self._keys.find(spared))
         if len(rows := ended[self._keys.end_time[ended].argsort(kind="stable")[:count]]):
-            self._stream.forget(rows, self._now)
+            self._engine.forget_rows(rows, self._now)
             self._room_in_memory += len(rows)
 
     def _score_on_copies(self, indices: np.ndarray, names: list[str], rows: np.ndarray) -> None:
@@ -125,26 +129,26 @@ class Feeding:
         batch, places = self._batch, as_slice(indices)
         values, times = batch.values[places], None if batch.times is None else batch.times[places]
         modes = np.full(len(rows), mode, np.uint8)
-        if mode and self._stream.quiet:
+        if mode and self._engine.quiet:
             when = np.full(len(rows), self._now) if times is None else times
-            modes[self._stream.quiet.cover(self._keys, rows, when)] = mode & detector.CLOCK
+            modes[self._engine.quiet.cover(self._keys, rows, when)] = mode & detector.CLOCK
         of_model = self._followed.judge(values, self._ledger.rules.policies, policies[rows]) if self._followed else ()
         return Records(rows, times, values, modes, *of_model)
 
     def _advance(self, indices: np.ndarray, rows: np.ndarray) -> None:
         if not len(rows):
             return
-        status, episodes = self._stream.status, self._stream.episodes
+        status, open_alerts = self._engine.status, self._engine.open_alerts
         if self._batch.counters is not None and self._batch.times is not None:
             self._take_declared_kinds(rows, self._batch.counters[indices], self._batch.times[indices])
         records = self._records(indices, rows, self._keys.policy, self._mode)
         judged = self._ledger.advance(records, self._now, self._now - status.deaf, indices)
         self.outcome.add_verdicts(indices, judged.verdicts)
-        if judged.verdicts.events or episodes.open[SILENCE] or episodes.tails:
-            for at, alert in Events(self._stream, rows, judged, self._now, self._followed).follow():
+        if judged.verdicts.events or open_alerts.open[SILENCE] or open_alerts.tails:
+            for at, alert in Events(self._engine, rows, judged, self._now, self._followed).follow():
                 self.outcome.alerts.append(alert | {"index": int(indices[at])})
-        if long_open := episodes.due_to_gather(rows):
-            Events(self._stream, rows, judged, self._now, self._followed).gather(long_open)
+        if long_open := open_alerts.due_to_gather(rows):
+            Events(self._engine, rows, judged, self._now, self._followed).gather(long_open)
         self._ledger.remember(rows, judged)
         if records.times is None:
             status.rounds += len(rows) / len(self._keys.rows)
@@ -162,7 +166,7 @@ class Feeding:
             news &= (known == 0) | (times > self._keys.states.last_time[rows])
             rows, firsts = np.unique(rows[news], return_index=True)
             self._ledger.assign(rows, "told", told[news][firsts])
-            self._stream.choose_policies(rows)
+            self._engine.choose_policies(rows)
 
     def _note_lateness(self, rows: np.ndarray) -> None:
         runs = self._keys.states.late_run[rows]
@@ -197,6 +201,6 @@ class Feeding:
             self._end(ended)
 
     def _end(self, rows: np.ndarray) -> None:
-        self._stream.episodes.end_all(rows, self._keys.end_time[rows], self._now)
+        self._engine.open_alerts.end_all(rows, self._keys.end_time[rows], self._now)
         self._ledger.end_episodes(rows)
-        self._stream.hush(rows)
+        self._engine.hush(rows)
