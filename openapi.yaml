@@ -3548,6 +3548,50 @@ components:
             additionalProperties:
               type: string
           - type: 'null'
+        page:
+          description: Whether its alerts page; `auto` at first, which leaves it to their incident.
+          anyOf:
+          - type: string
+            enum:
+            - auto
+            - always
+            - never
+          - type: 'null'
+        unit:
+          description: 'How to write values: `seconds`, `bytes`, `ratio`, or any text.'
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 32
+          - type: object
+            additionalProperties:
+              type: string
+              minLength: 1
+              maxLength: 32
+          - type: 'null'
+        annotations:
+          description: Texts for each alert, such as `runbook_url`. `{key}` and `{LABEL}` in them are filled in.
+          anyOf:
+          - type: object
+            additionalProperties:
+              type: string
+          - type: 'null'
+        ceiling:
+          description: A value above this opens an alert, whatever has been learned. For a counter, it is a rate.
+          anyOf:
+          - type: number
+          - type: object
+            additionalProperties:
+              type: number
+          - type: 'null'
+        floor:
+          description: A value below this opens an alert, whatever has been learned. For a counter, it is a rate.
+          anyOf:
+          - type: number
+          - type: object
+            additionalProperties:
+              type: number
+          - type: 'null'
         key_field:
           description: The field or fields that name the host or sensor.
           anyOf:
@@ -3712,6 +3756,43 @@ components:
                   type: object
                   additionalProperties:
                     type: string
+                page:
+                  description: Whether its alerts page; `auto` at first, which leaves it to their incident.
+                  type: string
+                  enum:
+                  - auto
+                  - always
+                  - never
+                unit:
+                  description: 'How to write values: `seconds`, `bytes`, `ratio`, or any text.'
+                  anyOf:
+                  - type: string
+                    minLength: 1
+                    maxLength: 32
+                  - type: object
+                    additionalProperties:
+                      type: string
+                      minLength: 1
+                      maxLength: 32
+                annotations:
+                  description: Texts for each alert, such as `runbook_url`. `{key}` and `{LABEL}` in them are filled in.
+                  type: object
+                  additionalProperties:
+                    type: string
+                ceiling:
+                  description: A value above this opens an alert, whatever has been learned. For a counter, it is a rate.
+                  anyOf:
+                  - type: number
+                  - type: object
+                    additionalProperties:
+                      type: number
+                floor:
+                  description: A value below this opens an alert, whatever has been learned. For a counter, it is a rate.
+                  anyOf:
+                  - type: number
+                  - type: object
+                    additionalProperties:
+                      type: number
                 match:
                   description: The keys that it is for; `*` stands for any text.
                   type: string
@@ -3757,6 +3838,14 @@ components:
                   type: string
                   minLength: 1
                   maxLength: 512
+                repeat:
+                  description: How it comes round again, by the stream's `timezone`.
+                  type: string
+                  enum:
+                  - daily
+                  - weekly
+                  - monthly
+                  - yearly
               required:
               - start
               - end
@@ -3791,6 +3880,32 @@ components:
           - type: number
             minimum: 0
             exclusiveMaximum: 3200000000.0
+          - type: 'null'
+        scope:
+          description: Streams with one scope share incidents; `default` at first.
+          anyOf:
+          - type: string
+            minLength: 1
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$
+          - type: 'null'
+        pages_per_week:
+          description: With more incidents than this, only those that stand out from its past ones page; 7 at first.
+          anyOf:
+          - type: number
+            exclusiveMinimum: 0
+          - type: 'null'
+        warn_ahead:
+          description: Alert when a trend will reach a ceiling or floor within so many seconds; 3 days at first, and 0 for
+            never.
+          anyOf:
+          - type: number
+            minimum: 0
+            exclusiveMaximum: 3200000000.0
+          - type: 'null'
+        outliers:
+          description: 'With `peers`: alert on a key that stays unlike three or more live peers.'
+          anyOf:
+          - type: boolean
           - type: 'null'
         name:
           description: Changes nothing.
@@ -3881,6 +3996,50 @@ components:
             additionalProperties:
               type: string
           - type: 'null'
+        page:
+          description: Whether its alerts page; `auto` at first, which leaves it to their incident.
+          anyOf:
+          - type: string
+            enum:
+            - auto
+            - always
+            - never
+          - type: 'null'
+        unit:
+          description: 'How to write values: `seconds`, `bytes`, `ratio`, or any text.'
+          anyOf:
+          - type: string
+            minLength: 1
+            maxLength: 32
+          - type: object
+            additionalProperties:
+              type: string
+              minLength: 1
+              maxLength: 32
+          - type: 'null'
+        annotations:
+          description: Texts for each alert, such as `runbook_url`. `{key}` and `{LABEL}` in them are filled in.
+          anyOf:
+          - type: object
+            additionalProperties:
+              type: string
+          - type: 'null'
+        ceiling:
+          description: A value above this opens an alert, whatever has been learned. For a counter, it is a rate.
+          anyOf:
+          - type: number
+          - type: object
+            additionalProperties:
+              type: number
+          - type: 'null'
+        floor:
+          description: A value below this opens an alert, whatever has been learned. For a counter, it is a rate.
+          anyOf:
+          - type: number
+          - type: object
+            additionalProperties:
+              type: number
+          - type: 'null'
         key_field:
           description: The field or fields that name the host or sensor.
           anyOf:
@@ -4045,6 +4204,43 @@ components:
                   type: object
                   additionalProperties:
                     type: string
+                page:
+                  description: Whether its alerts page; `auto` at first, which leaves it to their incident.
+                  type: string
+                  enum:
+                  - auto
+                  - always
+                  - never
+                unit:
+                  description: 'How to write values: `seconds`, `bytes`, `ratio`, or any text.'
+                  anyOf:
+                  - type: string
+                    minLength: 1
+                    maxLength: 32
+                  - type: object
+                    additionalProperties:
+                      type: string
+                      minLength: 1
+                      maxLength: 32
+                annotations:
+                  description: Texts for each alert, such as `runbook_url`. `{key}` and `{LABEL}` in them are filled in.
+                  type: object
+                  additionalProperties:
+                    type: string
+                ceiling:
+                  description: A value above this opens an alert, whatever has been learned. For a counter, it is a rate.
+                  anyOf:
+                  - type: number
+                  - type: object
+                    additionalProperties:
+                      type: number
+                floor:
+                  description: A value below this opens an alert, whatever has been learned. For a counter, it is a rate.
+                  anyOf:
+                  - type: number
+                  - type: object
+                    additionalProperties:
+                      type: number
                 match:
                   description: The keys that it is for; `*` stands for any text.
                   type: string
@@ -4090,6 +4286,14 @@ components:
                   type: string
                   minLength: 1
                   maxLength: 512
+                repeat:
+                  description: How it comes round again, by the stream's `timezone`.
+                  type: string
+                  enum:
+                  - daily
+                  - weekly
+                  - monthly
+                  - yearly
               required:
               - start
               - end
@@ -4124,6 +4328,32 @@ components:
           - type: number
             minimum: 0
             exclusiveMaximum: 3200000000.0
+          - type: 'null'
+        scope:
+          description: Streams with one scope share incidents; `default` at first.
+          anyOf:
+          - type: string
+            minLength: 1
+            pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$
+          - type: 'null'
+        pages_per_week:
+          description: With more incidents than this, only those that stand out from its past ones page; 7 at first.
+          anyOf:
+          - type: number
+            exclusiveMinimum: 0
+          - type: 'null'
+        warn_ahead:
+          description: Alert when a trend will reach a ceiling or floor within so many seconds; 3 days at first, and 0 for
+            never.
+          anyOf:
+          - type: number
+            minimum: 0
+            exclusiveMaximum: 3200000000.0
+          - type: 'null'
+        outliers:
+          description: 'With `peers`: alert on a key that stays unlike three or more live peers.'
+          anyOf:
+          - type: boolean
           - type: 'null'
         name:
           type: string

@@ -10,9 +10,18 @@ EVERY_SETTING = {
     "min_change": {"cpu": "20%", "ms": 5},
     "labels": {"team": "<b>é\n"},
     "rules": [{"match": "b*", "direction": {"ms": "up"}, "min_change": "5%", "alert_after": 2, "labels": {"a": ""}}],
-    "quiet": [{"start": "2020-01-01 00:00", "end": 1_600_000_000, "match": "a"}],
+    "quiet": [{"start": "2020-09-01 00:00", "end": 1_600_000_000, "match": "a", "repeat": "yearly"}],
     "peers": ["host"],
     "silent_after": 9000,
+    "scope": "shop",
+    "pages_per_week": 0.5,
+    "page": "never",
+    "unit": {"ms": "ms"},
+    "annotations": {"runbook_url": "https://wiki.example/{host}"},
+    "ceiling": {"ms": 1e6},
+    "floor": -1e6,
+    "warn_ahead": 0,
+    "outliers": True,
 }
 
 
@@ -56,6 +65,18 @@ def test_a_reply_can_be_put_back_here_or_under_another_name(api, stream):
         ({"peers": ["pod"]}, "peers names 'pod'"),
         ({"query": "up"}, "query contradicts key_field"),
         ({"step": 0.5}, "step"),
+        ({"scope": "a}b"}, "scope"),
+        ({"pages_per_week": 0}, "pages_per_week"),
+        ({"page": True}, "page"),
+        ({"unit": {"disk": "bytes"}}, "unit names 'disk'"),
+        ({"annotations": {"runbook_url": 1}}, "annotations"),
+        ({"ceiling": "inf"}, "ceiling"),
+        ({"ceiling": 1, "floor": {"cpu": 2}}, "floor must not be above ceiling, but for 'cpu'"),
+        ({"ceiling": 1, "rules": [{"match": "*", "floor": 2}]}, "rules[0].floor"),
+        ({"warn_ahead": -1}, "warn_ahead"),
+        ({"outliers": True}, "outliers needs peers"),
+        ({"quiet": [{"start": 0, "end": 5, "repeat": "hourly"}]}, "quiet[0].repeat"),
+        ({"quiet": [{"start": 0, "end": 86_400, "repeat": "daily"}]}, "never end"),
     ],
 )
 def test_a_bad_setting_is_named_and_changes_nothing(api, stream, settings, named):

@@ -17,6 +17,10 @@ from amiss.usecases.engine import packing
 from amiss.usecases.replies import Document
 
 _FIXED_BY_RECORDS = ("key_field", "time_field", "model", "exclude", "counters")
+_BY_FIELD = ("direction", "min_change", "unit", "ceiling", "floor")
+_SHORTEST_PERIOD_DAYS = {"daily": 1, "weekly": 7, "monthly": 28, "yearly": 365}
+
+Page = Literal["auto", "always", "never"]
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,15 @@ class StreamSettings:
     query: str | None = None
     step: float = 60
     backfill: float = 14 * 86_400
+    scope: str = "default"
+    pages_per_week: float = 7
+    page: Page = "auto"
+    unit: str | dict[str, str] | None = None
+    annotations: dict[str, str] = field(default_factory=dict)
+    ceiling: float | dict[str, float] | None = None
+    floor: float | dict[str, float] | None = None
+    warn_ahead: float = 3 * 86_400
+    outliers: bool = False
 
     @property
     def key_fields(self) -> list[str]:
@@ -66,12 +79,20 @@ class StreamSettings:
             raise Unusable(f"quiet[{number}].{edge} must be {wanted}, not {quote(moment)}")
         return seconds
 
+    def by_field(self, name: str, rule: Document, fields: Sequence[str], default: Any) -> list[Any]:
+        """A setting's value for each field under a rule. A field that the rule does not name keeps the stream's."""
+        values = [default] * len(fields)
+        for given in (getattr(self, name), rule.get(name)):
+            if given is not None:
+                values = list(map(given.get, fields, values)) if isinstance(given, dict) else [given] * len(fields)
+        return values
+
     @property
     def fields_named(self) -> dict[str, str]:
         """Each field that a setting singles out, and that setting."""
-        by_field = {"counters": self.counters, "direction": self.direction, "min_change": self.min_change}
+        by_field = {name: getattr(self, name) for name in ("counters", *_BY_FIELD)}
         for number, rule in enumerate(self.rules):
-            by_field |= {f"rules[{number}].{part}": rule.get(part, "") for part in ("direction", "min_change")}
+            by_field |= {f"rules[{number}].{part}": rule.get(part, "") for part in _BY_FIELD}
         return {
             name: setting for setting, names in by_field.items() if isinstance(names, list | dict) for name in names
         }
@@ -192,16 +213,41 @@ class Definition:
             raise Unusable(f"query contradicts {unfit}: each series brings its own key and times, and one field")
         _check_for_keys(settings, are_series=not (settings.label_fields or self.started) or self.holds_series)
         _check_timezone(settings.timezone)
-        for number in range(len(settings.quiet)):
-            if settings.quiet_edge(number, "start") >= settings.quiet_edge(number, "end"):
-                raise Unusable(f"quiet[{number}].end must be after its start")
+        _check_quiet_times(settings)
+        _check_floors(settings)
         return self
+
+
+def _check_quiet_times(settings: StreamSettings) -> None:
+    for number, quiet in enumerate(settings.quiet):
+        seconds = settings.quiet_edge(number, "end") - settings.quiet_edge(number, "start")
+        if seconds <= 0:
+            raise Unusable(f"quiet[{number}].end must be after its start")
+        if "repeat" in quiet and seconds >= _SHORTEST_PERIOD_DAYS[quiet["repeat"]] * 86_400:
+            raise Unusable(
+                f"quiet[{number}].end must come before its next {quiet['repeat']} start, or it would never end; "
+                "start and end are those of the first time"
+            )
+
+
+def _check_floors(settings: StreamSettings) -> None:
+    for place, rule in [("", {}), *((f"rules[{number}].", rule) for number, rule in enumerate(settings.rules))]:
+        given = [settings.floor, settings.ceiling, rule.get("floor"), rule.get("ceiling")]
+        fields = ["", *(name for each in given if isinstance(each, dict) for name in each)]
+        floors = settings.by_field("floor", rule, fields, -math.inf)
+        ceilings = settings.by_field("ceiling", rule, fields, math.inf)
+        for name, floor, ceiling in zip(fields, floors, ceilings, strict=True):
+            if floor > ceiling:
+                of_field = f" for {quote(name)}" if name else ""
+                raise Unusable(f"{place}floor must not be above ceiling, but{of_field} {floor:g} is above {ceiling:g}")
 
 
 def _check_for_keys(settings: StreamSettings, are_series: bool) -> None:
     strangers = [name for name in settings.peers if name not in settings.key_fields]
     if strangers and settings.key_fields:
         raise Unusable(f"peers names {quote(strangers[0])}, which is not in key_field: {listed(settings.key_fields)}")
+    if settings.outliers and not settings.peers:
+        raise Unusable("outliers needs peers, which names the key fields or labels in which like keys differ")
     typed = [number for number, rule in enumerate(settings.rules) if "type" in rule]
     if typed and not are_series:
         raise Unusable(f"rules[{typed[0]}].type is for Prometheus or OTLP series; name other counters in counters")

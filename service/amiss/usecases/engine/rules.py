@@ -1,17 +1,19 @@
 """What a stream's settings mean for one key: its rule, its type as a series, and the detector's policy for it."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import repeat
-from typing import Any
 
 import numpy as np
 
 from amiss.maths import detector
 from amiss.maths.detector import Kind
+from amiss.records.labels import split_key
 from amiss.records.pacing import in_pieces
 from amiss.records.prometheus.series import labels_of, looks_like_counter, name_of
-from amiss.usecases.engine.definition import Definition
+from amiss.usecases.engine.definition import Definition, Page
 from amiss.usecases.replies import Document
 
 _DIRECTIONS = {"both": 0, "up": 1, "down": -1}
@@ -19,6 +21,7 @@ _KINDS = (Kind.GAUGE, Kind.COUNTER, Kind.LIKELY_GAUGE, Kind.LIKELY_COUNTER)
 _DECLARED = {"gauge": Kind.GAUGE, "counter": Kind.COUNTER}
 _TOLD = (None, "gauge", "counter")
 DISPUTED = "disputed"
+_PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
 
 @lru_cache(4096)
@@ -46,6 +49,17 @@ def matcher(pattern: str) -> Callable[[str], bool]:
     return matches
 
 
+@dataclass(frozen=True)
+class Presentation:
+    """How the alerts of the keys under one rule are paged and written."""
+
+    page: Page
+    units: dict[str, str]
+    """By field, for those that have one."""
+    annotations: dict[str, str]
+    """With their placeholders."""
+
+
 class Rules:
     """A key's policy is a number, which stands for its rule and its kind. Rule 0 is that of keys that match none."""
 
@@ -54,6 +68,10 @@ class Rules:
         self._rules: list[Document] = [{}, *settings.rules]
         self._matchers = [matcher(rule["match"]) for rule in settings.rules]
         self.policies = [self._policy(rule, kind) for rule in self._rules for kind in _KINDS]
+        # Both are (policies, fields), with NaN where there is none.
+        self.ceilings, self.floors = self._limits("ceiling"), self._limits("floor")
+        self.has_limits = not (np.isnan(self.ceilings).all() and np.isnan(self.floors).all())
+        self._presentations = list(map(self._presentation, self._rules))
         self.for_detector = detector.Settings(
             false_alarm_rate=settings.false_alarm_rate,
             warm_up=0 if settings.model else settings.warm_up,
@@ -77,8 +95,43 @@ class Rules:
         own = labels_of(key) if self._definition.holds_series else {}
         return own | self._definition.settings.labels | self._rules[policy // len(_KINDS)].get("labels", {})
 
+    def presentation(self, policy: int) -> Presentation:
+        return self._presentations[policy // len(_KINDS)]
+
+    def annotations(self, key: str, policy: int) -> dict[str, str]:
+        """With `{key}`, labels and key fields filled in. Other braces stay, since a link may hold JSON or PromQL."""
+        if not (texts := self.presentation(policy).annotations):
+            return {}
+        key_fields = self._definition.settings.key_fields
+        values = dict(zip(key_fields, split_key(key, len(key_fields)), strict=True)) if key_fields else {}
+        values |= self.labels(key, policy) | {"key": key}
+        return {
+            name: _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), text) for name, text in texts.items()
+        }
+
+    def policy_for(self, key: str) -> int:
+        """For a caller without the key's row. It has the key's rule, but says nothing of its kind."""
+        return self._rule_of(key) * len(_KINDS)
+
+    def _rule_of(self, key: str) -> int:
+        return next((number for number, matches in enumerate(self._matchers, 1) if matches(key)), 0)
+
+    def _limits(self, name: str) -> np.ndarray:
+        settings, fields = self._definition.settings, self._definition.fields or [""]
+        by_rule = np.array([settings.by_field(name, rule, fields, np.nan) for rule in self._rules], float)
+        return by_rule.repeat(len(_KINDS), axis=0)
+
+    def _presentation(self, rule: Document) -> Presentation:
+        settings, fields = self._definition.settings, self._definition.fields or []
+        units = zip(fields, settings.by_field("unit", rule, fields, None), strict=True)
+        return Presentation(
+            page=rule.get("page", settings.page),
+            units={name: unit for name, unit in units if unit},
+            annotations=settings.annotations | rule.get("annotations", {}),
+        )
+
     def _policy_of(self, key: str, told: int, types: Mapping[str, str]) -> int:
-        rule = next((number for number, matches in enumerate(self._matchers, 1) if matches(key)), 0)
+        rule = self._rule_of(key)
         kind = self._kind_of(key, rule, told, types) if self._definition.holds_series else Kind.GAUGE
         return rule * len(_KINDS) + _KINDS.index(kind)
 
@@ -92,18 +145,10 @@ class Rules:
 
     def _policy(self, rule: Document, kind: Kind) -> detector.Policy:
         settings, fields = self._definition.settings, self._definition.fields or [""]
-
-        def by_field(name: str, default: Any) -> list[Any]:
-            """A field that the rule does not name keeps the stream's setting."""
-            values = [default] * len(fields)
-            for given in (getattr(settings, name), rule.get(name, {})):
-                values = list(map(given.get, fields, values)) if isinstance(given, dict) else [given] * len(fields)
-            return values
-
-        changes, are_series = by_field("min_change", 0), self._definition.holds_series
+        changes, are_series = settings.by_field("min_change", rule, fields, 0), self._definition.holds_series
         return detector.Policy(
             kinds=np.array([Kind.COUNTER if name in settings.counters and not are_series else kind for name in fields]),
-            direction=np.array([_DIRECTIONS[way] for way in by_field("direction", "both")]),
+            direction=np.array([_DIRECTIONS[way] for way in settings.by_field("direction", rule, fields, "both")]),
             min_change=np.array([0 if isinstance(change, str) else change for change in changes], float),
             min_share=np.array([float(change[:-1]) / 100 if isinstance(change, str) else 0.0 for change in changes]),
             sensitivity=rule.get("sensitivity", settings.sensitivity),

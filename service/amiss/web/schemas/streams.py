@@ -16,11 +16,16 @@ from amiss.web.schemas.stream_fields import Entries, Labels, Moment, Share, Shor
 
 _WAY = Word("", "both", "up", "down")
 _CHANGE = Either("", Number(least=0), Share())
+_UNIT = ShortText(longest=32)
 _MATCH = ShortText("The keys that it is for; `*` stands for any text.", longest=512)
 
 
 def _seconds(description: str) -> Number:
     return Number(description, above=0, below=CENTURY_SECONDS)
+
+
+def _limit(description: str) -> Either:
+    return Either(description, Number(), Object(kind=Number()))
 
 
 class _ForEachKey(Schema):
@@ -33,6 +38,13 @@ class _ForEachKey(Schema):
     sensitivity = Word("How readily alerts open; `medium` at first.", "low", "medium", "high")
     alert_after = Whole("An alert needs at least this many flags close together.", most=MOST_ALERT_AFTER)
     labels = Labels("Added to each alert, for routing.")
+    page = Word(
+        "Whether its alerts page; `auto` at first, which leaves it to their incident.", "auto", "always", "never"
+    )
+    unit = Either("How to write values: `seconds`, `bytes`, `ratio`, or any text.", _UNIT, Object(kind=_UNIT))
+    annotations = Labels("Texts for each alert, such as `runbook_url`. `{key}` and `{LABEL}` in them are filled in.")
+    ceiling = _limit("A value above this opens an alert, whatever has been learned. For a counter, it is a rate.")
+    floor = _limit("A value below this opens an alert, whatever has been learned. For a counter, it is a rate.")
 
 
 class _Rule(_ForEachKey):
@@ -41,6 +53,7 @@ class _Rule(_ForEachKey):
 
 
 _TIME = Either("ISO 8601, or Unix seconds.", Number(least=0, below=1000 * CENTURY_SECONDS), ShortText(longest=64))
+_REPEAT = Word("How it comes round again, by the stream's `timezone`.", "daily", "weekly", "monthly", "yearly")
 
 
 class _Settings(_ForEachKey):
@@ -64,7 +77,7 @@ class _Settings(_ForEachKey):
     quiet = Entries(
         "quiet",
         "Times whose records are scored, but neither teach nor alert.",
-        {"start": _TIME, "end": _TIME, "match": _MATCH},
+        {"start": _TIME, "end": _TIME, "match": _MATCH, "repeat": _REPEAT},
         "start",
         "end",
     )
@@ -72,6 +85,16 @@ class _Settings(_ForEachKey):
     query = ShortText("PromQL to ask of the operator's Prometheus. Each series of the answer is a key.", longest=16_384)
     step = Whole("Seconds between two samples of `query`; 60 at first.", most=86_400)
     backfill = Number("Seconds of `query`'s past to learn first; two weeks at first.", least=0, below=CENTURY_SECONDS)
+    scope = Text("Streams with one scope share incidents; `default` at first.", pattern=NAME)
+    pages_per_week = Number(
+        "With more incidents than this, only those that stand out from its past ones page; 7 at first.", above=0
+    )
+    warn_ahead = Number(
+        "Alert when a trend will reach a ceiling or floor within so many seconds; 3 days at first, and 0 for never.",
+        least=0,
+        below=CENTURY_SECONDS,
+    )
+    outliers = Flag("With `peers`: alert on a key that stays unlike three or more live peers.")
 
 
 class StreamSettings(_Settings):
