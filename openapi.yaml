@@ -64,6 +64,7 @@ paths:
           enum:
           - day-first
           - month-first
+          - year-first
       - name: sheet
         in: query
         description: 'Which of a workbook''s sheets to read. Unset: the largest.'
@@ -406,6 +407,7 @@ paths:
           enum:
           - day-first
           - month-first
+          - year-first
       - name: sheet
         in: query
         description: 'Which of a workbook''s sheets to read. Unset: the largest.'
@@ -551,6 +553,7 @@ paths:
           enum:
           - day-first
           - month-first
+          - year-first
       - name: sheet
         in: query
         description: 'Which of a workbook''s sheets to read. Unset: the largest.'
@@ -1304,6 +1307,7 @@ paths:
           enum:
           - day-first
           - month-first
+          - year-first
       - name: sheet
         in: query
         description: 'Which of a workbook''s sheets to read. Unset: the largest.'
@@ -2287,6 +2291,7 @@ paths:
           enum:
           - day-first
           - month-first
+          - year-first
       - name: sheet
         in: query
         description: 'Which of a workbook''s sheets to read. Unset: the largest.'
@@ -2516,6 +2521,7 @@ paths:
           enum:
           - day-first
           - month-first
+          - year-first
       - name: sheet
         in: query
         description: 'Which of a workbook''s sheets to read. Unset: the largest.'
@@ -2912,6 +2918,7 @@ components:
           enum:
           - day-first
           - month-first
+          - year-first
         sheet:
           description: 'Which of a workbook''s sheets to read. Unset: the largest.'
           type: string
@@ -3115,6 +3122,7 @@ components:
           enum:
           - day-first
           - month-first
+          - year-first
         sheet:
           description: 'Which of a workbook''s sheets to read. Unset: the largest.'
           type: string
@@ -3308,6 +3316,7 @@ components:
           enum:
           - day-first
           - month-first
+          - year-first
         sheet:
           description: 'Which of a workbook''s sheets to read. Unset: the largest.'
           type: string
@@ -4431,6 +4440,7 @@ components:
           enum:
           - day-first
           - month-first
+          - year-first
         sheet:
           description: 'Which of a workbook''s sheets to read. Unset: the largest.'
           type: string
@@ -5041,6 +5051,7 @@ components:
           enum:
           - day-first
           - month-first
+          - year-first
         sheet:
           description: 'Which of a workbook''s sheets to read. Unset: the largest.'
           type: string
@@ -5200,6 +5211,7 @@ components:
           enum:
           - day-first
           - month-first
+          - year-first
         sheet:
           description: 'Which of a workbook''s sheets to read. Unset: the largest.'
           type: string
@@ -5253,6 +5265,11 @@ components:
         named:
           type: boolean
           description: False for arrays whose columns are only x0, x1, ….
+        chosen:
+          type: array
+          description: What the reader had to settle, such as which row is the header.
+          items:
+            type: string
         warnings:
           type: array
           items:
@@ -5275,6 +5292,7 @@ components:
           type: integer
           description: How many records have errors, listed or not.
       required:
+      - chosen
       - error_count
       - errors
       - fields

@@ -41,6 +41,7 @@ class Limits:
     rules: int = 100
     quiet_times: int = 1000
     listed_errors: int = 1000
+    read_seconds: float = 30
     fit_seconds: float = 120
     job_seconds: float = 3600
     running_fits: int = 2

@@ -76,7 +76,7 @@ def test_windows_1252_may_first_show_far_down():
 @pytest.mark.parametrize(
     ("content", "options", "words"),
     [
-        (b"\x89PNG\r\n\x1a\n\0\0", {}, "--encoding"),
+        (b"\x81\x8d\0\x90\0\0\x9d", {}, "--encoding"),
         (b"a\n1\n", {"encoding": "hex"}, "not a text encoding"),
         (b"1,2\n3,4\n", {}, "no header"),
         (gzip.compress(PLAIN.encode())[:-30], {}, "cut short"),

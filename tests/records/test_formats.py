@@ -405,12 +405,6 @@ def test_a_second_table_may_have_a_title_or_numbers_for_names(between):
     assert_array_equal(numbers(table, ["idle", "used"])[0][8:10], [[90, np.nan], [np.nan, 5]])
 
 
-@pytest.mark.parametrize(("below", "names"), [(500, ["a", "b", "c", "d"]), (1, ["a", "b"])])
-def test_a_row_of_new_words_is_a_header_only_above_other_numbers(below, names):
-    first, second = ("".join(f"{level + at % 3},7\n" for at in range(20)) for level in (0, below))
-    assert list(read(f"a,b\n{first}c,d\n{second}", CSV).names) == names
-
-
 @pytest.mark.parametrize("first", ["{}", '"09:0{}"'])
 def test_an_unquoted_decimal_comma_is_not_taken_for_row_names(first):
     assert len(read("n,v\n" + "".join(f"{first.format(at)},77,5\n" for at in range(1, 9)), CSV).broken) == 8

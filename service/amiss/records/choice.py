@@ -31,6 +31,9 @@ _COUNTING_NAME = re.compile(
     r"(^|[\W_]|(?<=[a-z])(?=I[dD]$))(?i:id|idx|index|row|rownames|no|nr|num|number|seq|time|timestamp|ts|date|datetime"
     r"|epoch)\W*$|^(#|Unnamed: \d+|column \d+|)$"
 )
+_ID_NAME = re.compile(r"(?:^|[\W_]|(?<=[a-z])(?=I[dD]$))(?i:id)$|^(?i:#|idx|index|row(?:names)?|no\.?|nr\.?)$")
+# As pandas saves an index that has no name: in Parquet, in a CSV that it has read before, and in one that it has not.
+_INDEX_NAME = re.compile(r"__index_level_\d+__|Unnamed: 0|column 1")
 
 
 class Choice(NamedTuple):
@@ -74,6 +77,7 @@ def choose_fields(
         numeric = [name for name in paced(candidates) if name in always or _mostly_numeric(table, name, sparse)]
         if not numeric:
             raise _nothing_numeric(table, candidates)
+        numeric = [name for name in numeric if name in always or not _is_id(table, name)] or numeric
         always = [*always, *(name for name in numeric if coordinates and not _COUNTING_NAME.search(name))]
         candidates = [name for name in paced(numeric) if name in always or not _is_clock(table, name)] or numeric
     if not candidates:
@@ -91,6 +95,8 @@ def why_left_out(table: Table, name: str) -> LeftOut:
     numbers, texts = np.count_nonzero(~np.isnan(values)), np.count_nonzero(bad)
     if numbers and _mostly_numeric(table, name, sparse=True):
         if not _is_clock(table, name):
+            if _is_id(table, name):
+                return LeftOut("it tells the records apart, like a row number", True, False)
             return LeftOut("most records have no value in it", True, True)
         if CLOCK_NAME.search(name) or is_unix_time(values):
             is_sure = _PLAIN_CLOCK_NAME.fullmatch(name) or (CLOCK_NAME.search(name) and _keeps_direction(values))
@@ -171,6 +177,13 @@ def _mostly_numeric(table: Table, name: str, sparse: bool) -> bool:
     values, bad, doubtful = table.column(name)
     numbers, texts = np.count_nonzero(~np.isnan(values)) + doubtful, np.count_nonzero(bad) - doubtful
     return bool(numbers and numbers >= texts and (sparse or 2 * (numbers + texts) >= table.size - len(table.broken)))
+
+
+def _is_id(table: Table, name: str) -> bool:
+    is_index = not table.positional and _INDEX_NAME.fullmatch(name)
+    if not (is_index or _ID_NAME.search(name)) or (values := table.column(name).values)[values % 1 > 0].any():
+        return False
+    return bool(is_index or len(np.unique(values)) >= max(0.9 * table.size, _LONG_RUN))
 
 
 def _is_clock(table: Table, name: str) -> bool:

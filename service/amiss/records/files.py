@@ -15,7 +15,7 @@ from typing import IO, Any
 
 from amiss.errors import Refusal, Unreadable, Unusable
 from amiss.records import text
-from amiss.records.csv.layout import find_layout
+from amiss.records.csv.layout import Reading, find_layout
 from amiss.records.csv.reader import RowReader
 from amiss.records.formats import CSV, JSON, NDJSON, PARQUET_SIGNATURE
 from amiss.records.influx import LONG_FORM, widened
@@ -49,13 +49,15 @@ class RecordFile:
 
     def _tables(self) -> Iterator[Table]:
         source: Any = gzip.GzipFile(fileobj=self.file) if _start_of(self.file).startswith(b"\x1f\x8b") else self.file
-        start = _start_of(source)
+        text.refuse_other_kinds(start := _start_of(source))
         if start.startswith(PARQUET_SIGNATURE):
             from amiss.records.parquet import read_parquet
 
             yield from (Table([piece]) for piece in read_parquet(source, self.limits, limited=False))
         elif start.startswith(SIGNATURES):
-            converted, warnings = workbook_as_csv(source.read(self.limits.body_bytes), self.sheet, self.limits)
+            converted, warnings = workbook_as_csv(
+                source.read(self.limits.body_bytes), self.sheet, self.decimal, self.limits
+            )
             for table in self._csv_tables(text.chunks_of(converted)):
                 table.warnings = warnings
                 yield table
@@ -87,8 +89,8 @@ class RecordFile:
 
     def _csv_tables(self, chunks: Iterator[bytes]) -> Iterator[Table]:
         head = next(chunks, b"")
-        layout = find_layout(head, self.columns or ())
-        reader = RowReader(layout, self.limits, self.decimal)
+        layout = find_layout(head, reading := Reading(given=tuple(self.columns or ()), decimal=self.decimal))
+        reader = RowReader(layout, reading, self.limits)
         blocks = text.whole_lines(chain([head[layout.start :]], chunks), self.limits, quoted=True)
         if LONG_FORM.issubset(layout.keys):  # A record's fields lie far apart.
             yield widened(

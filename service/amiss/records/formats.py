@@ -1,13 +1,16 @@
 """The formats that records arrive in, by media type."""
 
 import io
+from collections.abc import Callable, Sequence
+from itertools import chain
 
 from amiss.errors import Unsupported
-from amiss.records.csv.reader import read_csv
+from amiss.records.csv.layout import Reading, find_layout
+from amiss.records.csv.reader import RowReader
 from amiss.records.influx import widened
 from amiss.records.json.reader import read_json, read_ndjson
 from amiss.records.table import Options, Table, within_limits
-from amiss.records.text import as_utf8
+from amiss.records.text import BLOCK_BYTES, as_utf8, chunks_of, whole_lines
 from amiss.records.workbook import SIGNATURES, workbook_as_csv
 from amiss.settings import Limits
 
@@ -15,6 +18,9 @@ JSON, NDJSON, CSV = "application/json", "application/x-ndjson", "text/csv"
 PARQUET = "application/vnd.apache.parquet"
 WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 PARQUET_SIGNATURE = b"PAR1\x15"
+
+Expected = Callable[[], Sequence[str]]
+"""For a body that is scored or fed: gives the names that its model or stream knows. Without it, the body is a file."""
 
 _NDJSON_TYPES = (NDJSON, "application/jsonl", "application/ndjson", "application/stream+json")
 # Programs mix these up, so the first bytes tell which it is.
@@ -25,7 +31,12 @@ _TABLE_TYPES = (
 
 
 def read_records(
-    body: bytes, media_type: str, limits: Limits, charset: str | None = None, hints: Options | None = None
+    body: bytes,
+    media_type: str,
+    limits: Limits,
+    charset: str | None = None,
+    hints: Options | None = None,
+    expected: Expected | None = None,
 ) -> tuple[Table, Options]:
     """The records in a body, and the options that stood beside them. `hints` are those known before it is read."""
     # Telegraf labels its JSON as plain text unless it is told otherwise.
@@ -41,8 +52,14 @@ def read_records(
 
         return Table(within_limits(read_parquet(io.BytesIO(body), limits), limits)), {}
     hints, warnings = hints or {}, list[str]()
+    reading = Reading(
+        not expected, tuple(hints.get("fields", ())), tuple(expected() if expected else ()), hints.get("decimal")
+    )
     if body.startswith(SIGNATURES):
-        (body, warnings), charset = workbook_as_csv(body, hints.get("sheet"), limits), None
-    table = widened(read_csv(as_utf8(body, charset), limits, hints), limits)
+        (body, warnings), charset = workbook_as_csv(body, hints.get("sheet"), reading.decimal, limits), None
+    layout = find_layout(text := as_utf8(body, charset), reading)
+    reader, is_short = RowReader(layout, reading, limits), len(text) < 2 * BLOCK_BYTES
+    blocks = [text[layout.start :]] if is_short else whole_lines(chunks_of(text, layout.start), limits, quoted=True)
+    table = widened(reader.sheet(within_limits(chain.from_iterable(map(reader.read, blocks)), limits)), limits)
     table.warnings = warnings
     return table, {}

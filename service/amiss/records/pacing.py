@@ -2,16 +2,45 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from itertools import islice
 from typing import TypeVar
 
 import numpy as np
+
+from amiss.errors import TooLarge
+from amiss.settings import Limits
 
 Item = TypeVar("Item")
 
 _TURN_SECONDS = 0.01
 # Under gevent, a sleep of zero may come back fifty times before the sockets are looked at.
 _PAUSE_SECONDS = 0.0002
+
+
+class TimeLimit:
+    """Within it, a pause refuses the request once its own turns have taken too much of the processor's time."""
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits, self.deadline = limits, time.thread_time() + limits.read_seconds
+
+    def __enter__(self) -> None:
+        self._token = _time_limit.set(self)
+
+    def __exit__(self, *error: object) -> None:
+        _time_limit.reset(self._token)
+
+
+_time_limit = ContextVar[TimeLimit | None]("time_limit", default=None)
+
+
+def pause() -> None:
+    limit, before = _time_limit.get(), time.thread_time()
+    if limit and before > limit.deadline:
+        raise TooLarge(f"reading takes more seconds than {limit.limits.named('read_seconds')}; send fewer records")
+    time.sleep(_PAUSE_SECONDS)
+    if limit:
+        limit.deadline += time.thread_time() - before
 
 
 def paced(pieces: Iterable[Item]) -> Iterator[Item]:
@@ -22,7 +51,7 @@ def _with_pauses(pieces: Iterable[Item]) -> Iterator[Item]:
     turn_began = time.monotonic()
     for piece in pieces:
         if time.monotonic() > turn_began + _TURN_SECONDS:
-            time.sleep(_PAUSE_SECONDS)
+            pause()
             turn_began = time.monotonic()
         yield piece
 

@@ -33,7 +33,11 @@ class Table:
     """Whether a number may be a spreadsheet's serial date."""
     date_order: str | None = None
     """`day-first` or `month-first`, if the caller or the program that wrote the records says so."""
+    is_file = False
+    """Whether it is a person's CSV or workbook, which may be asked about, and not a program's body."""
     warnings: Sequence[str] = ()
+    chosen: Sequence[str] = ()
+    """In sentences, what the reader had to settle."""
 
     def __init__(self, pieces: Sequence[Piece]) -> None:
         self.pieces = pieces if len(pieces) == 1 else [piece for piece in pieces if piece.size] or pieces[:1]

@@ -16,12 +16,21 @@ BLOCK_BYTES = 1 << 17
 _NOT_CHARACTER_SETS = ("punycode", "idna", "unicode-escape", "raw-unicode-escape", "utf-7")
 # Given more to choose from, a guess takes one "ä" for Chinese.
 _GUESSED = ["cp1252", "cp1251"]
+_OTHER_KINDS = re.compile(
+    rb"(?P<PDF>%PDF-)|(?P<JPEG>\xff\xd8\xff)|(?P<PNG>\x89PNG)|(?P<xz>\xfd7zXZ)|(?P<zstd>\(\xb5/\xfd)|(?P<bzip2>BZh\d1AY)"
+)
 _LONGEST_RECORD = 1 << 17
 # A quotation mark opens a cell only at the cell's start.
 _RECORDS = re.compile(rb'(?:(?:[^"\r\n]++|(?<=[^;\t,| \r\n"])"++|(?:"[^"]*+")++)*+[\r\n])*+')
 
 
+def refuse_other_kinds(start: bytes) -> None:
+    if found := _OTHER_KINDS.match(start):
+        raise Unreadable(f"this is a file in {found.lastgroup} format, and no table; save or unpack its records as CSV")
+
+
 def as_utf8(body: bytes, charset: str | None = None) -> bytes:
+    refuse_other_kinds(body)
     encoding = charset or json.detect_encoding(body)
     if encoding == "utf-8" and body.isascii():
         return body  # Spares two copies of a large one.

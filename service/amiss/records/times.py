@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
@@ -19,7 +19,7 @@ from amiss.records.pacing import in_pieces
 from amiss.records.spelling import read_number
 from amiss.records.table import Table
 
-DAY_FIRST, MONTH_FIRST = "day-first", "month-first"
+ORDERS = ("day-first", "month-first", "year-first")
 
 _DAY = 86_400
 _HASHABLE = (str, int, float, type(None))
@@ -77,7 +77,7 @@ def read_times(table: Table, field: str, faults: Faults, zone: str = "UTC", form
 def time_form(table: Table, field: str) -> TimeForm:
     if _holds_text(table, field):
         is_year_first = _first_text(table, field)[:4].isdigit()
-        return TimeForm(table.date_order or (None if is_year_first else _evident_order(_cells(table, field))))
+        return TimeForm(table.date_order or (None if is_year_first else _evident_order(table, field)))
     numbers = table.column(field).values
     least, most = np.fmin.reduce(numbers, initial=math.inf), np.fmax.reduce(numbers, initial=-math.inf)
     if _SERIAL_DAYS[0] < least <= most < _SERIAL_DAYS[1] and (table.from_spreadsheet or "dat" in field.lower()):
@@ -201,10 +201,8 @@ def _seconds(cell: Any, form: TimeForm, local: tzinfo) -> float:
                 else iso_seconds(f"{digits[:8]}T{digits[8:] or '00'}", local)
             )
         day, clock, zone = _split(cell)
-        day_first, month_first = _readings(day)
-        chosen = {DAY_FIRST: day_first, MONTH_FIRST: month_first}.get(
-            form.date_order or "", day_first == month_first and day_first
-        )
+        readings = _readings(day)
+        chosen = readings[ORDERS.index(form.date_order)] if form.date_order else len(set(readings)) == 1 and readings[0]
         if not chosen:
             return iso_seconds(cell, local)  # Its rarer forms, such as 2026-W10-1.
         moment = datetime.fromisoformat(f"{chosen}T{clock or '00'}")
@@ -231,18 +229,18 @@ def _split(text: str) -> tuple[str, str, str]:
     return f"{text[: found.start()]} {text[found.end() :]}".strip(), clock, "" if offset else zone
 
 
-def _readings(text: str) -> tuple[date | None, date | None]:
+def _readings(text: str) -> tuple[date | None, ...]:
     return _readings_on(text, int(time.time() // _DAY))
 
 
 @lru_cache(4096)
-def _readings_on(text: str, today: int) -> tuple[date | None, date | None]:
-    """With the day first, and with the month first. A date without a year is the latest such day."""
+def _readings_on(text: str, today: int) -> tuple[date | None, ...]:
+    """In each of the `ORDERS`. A date without a year is the latest such day."""
     text = re.sub(r"^((?:19|20)\d\d)(\d\d)(\d\d)$", r"\1-\2-\3", text)
     parts = [part for part in _DATE_PART.findall(_SHORT_WEEKDAY.sub("", text)) if not _NOT_THE_DATE.fullmatch(part[1])]
     numbers, words = [number for number, _ in parts if number], [word for _, word in parts if word]
     if len(parts) not in (2, 3) or len(words) > 1 or (not words and read_number(text)):
-        return None, None
+        return None, None, None
     if words:
         month = _MONTHS.get(words[0][:4]) or _MONTHS.get(words[0][:3], 0)
         numbers.sort(key=lambda number: len(number) == 4)
@@ -252,7 +250,10 @@ def _readings_on(text: str, today: int) -> tuple[date | None, date | None]:
     day, month_, year = [*numbers, ""][:3]
     # Only a plain pair of numbers can be either way round. Nobody puts the month first between points.
     is_fixed = bool(words) or is_year_first or "." in text
-    return _date(year, month_, day, today), _date(year, *((month_, day) if is_fixed else (day, month_)), today)
+    day_first = _date(year, month_, day, today)
+    month_first = day_first if is_fixed else _date(year, day, month_, today)
+    has_short_year = not words and len(day) == len(year) == 2
+    return day_first, month_first, _date(day, month_, year, today) if has_short_year else day_first
 
 
 def _date(year: str, month: str, day: str, today: int) -> date | None:
@@ -264,33 +265,48 @@ def _date(year: str, month: str, day: str, today: int) -> date | None:
     return None
 
 
-def _evident_order(pieces: Iterable[list[Any]]) -> str | None:
-    """The order in which more of the dates exist or, failing that, in which the days follow each other."""
-    days, moments = set[str](), 0
-    for cells in pieces:
-        texts = [cell for cell in set(cells) if type(cell) is str]
-        days.update(_split(text)[0] for text in texts)
+def _evident_order(table: Table, field: str) -> str | None:
+    """The order in which most of the dates exist and, of several, the one in which time runs evenly. None is open."""
+    days, moments, today = dict[str, None](), 0, date.today().toordinal() + 1
+    for cells in _cells(table, field):
+        texts = [cell for cell in dict.fromkeys(cells) if type(cell) is str]
+        days |= dict.fromkeys(_split(text)[0] for text in texts)
         moments += len(texts)
     readings = [_readings(day) for piece in in_pieces(days) for day in piece]
-    by_day, by_month = ({pair[at] for pair in readings} - {None} for at in (0, 1))
-    lead = len(by_day) - len(by_month)
+    orders: dict[tuple[int, ...], str] = {}
+    for at, order in enumerate(ORDERS):
+        orders.setdefault(tuple(dict.fromkeys(day.toordinal() for each in readings if (day := each[at]))), order)
+    left = {order: np.array(dates) for dates, order in orders.items() if len(dates) == max(map(len, orders))}
+    if len(orders) == 1:
+        return None
+    if len(left) > 1 and (as_years := left.get(ORDERS[2])) is not None:
+        # A live sender's day is the later of the two, and people seldom put a short year first between points.
+        is_earlier = not table.is_file and as_years.max() < max(dates.max() for dates in left.values()) <= today
+        if as_years.max() > today or (len(days) == 1 and (is_earlier or "." in min(days))):
+            del left[ORDERS[2]]
     # A few dates with no times of day may as well be days in a row as the firsts of some months.
-    if not lead and (len(by_day) > 12 or moments >= 2 * len(days)):
-        lead = _longest_gap(by_month) - _longest_gap(by_day)
-    return DAY_FIRST if lead > 0 else MONTH_FIRST if lead else None
+    if len(left) > 1 and (ORDERS[2] in left or len(days) > 12 or moments >= 2 * len(days)):
+        flaws = {order: _unevenness(dates) for order, dates in left.items()}
+        left = {order: left[order] for order in left if all((flaws[order] <= other).all() for other in flaws.values())}
+    return next(iter(left)) if len(left) == 1 else None
 
 
-def _longest_gap(days: Iterable[Any]) -> int:
-    return int(np.diff(sorted(day.toordinal() for day in days)).max(initial=0))
+def _unevenness(days: np.ndarray) -> np.ndarray:
+    """Whether the days go back and forth as they come, and the longest gap between them."""
+    return np.array([len(set(np.sign(np.diff(days)))) > 1, np.diff(np.sort(days)).max(initial=0)])
 
 
 @lru_cache(256)
 def _fault(field: str, cell: Any) -> Fault:
     if cell in (None, ""):
         return Fault(field, "the time is missing")
-    if type(cell) is str and len(set(readings := _readings(_split(cell)[0]))) == 2:
-        doubt = "may have the day or the month first" if all(readings) else "has its day and month the other way round"
-        return Fault(field, f"{quote(cell)} {doubt}; set the option date_order to {DAY_FIRST} or {MONTH_FIRST}")
+    if type(cell) is str and len(set(readings := _readings(_split(cell)[0]))) > 1:
+        orders = {day: order for order, day in reversed(list(zip(ORDERS, readings, strict=True))) if day}
+        ways = " or ".join(f"{order} ({day})" for day, order in reversed(orders.items()))
+        return Fault(
+            field,
+            f"the dates leave the order of {quote(cell)} open, or contradict it; set the option date_order to {ways}",
+        )
     if type(cell) is str and is_time(cell) and (zone := _split(cell)[2]) and zone not in _ZONE_HOURS:
         return Fault(
             field, f"{quote(cell)} is in {zone}, which may be several zones; set the option timezone to its own"

@@ -9,6 +9,7 @@ from marshmallow import Schema
 
 from amiss.errors import Unusable
 from amiss.records.cells import quote
+from amiss.records.formats import Expected
 from amiss.records.table import Options, Table
 from amiss.settings import Limits
 from amiss.store.catalog import Page
@@ -63,9 +64,9 @@ class Call:
     def body(self) -> bytes:
         return read_body(self.environ, self.limits)
 
-    def records(self, body: bytes | None = None) -> tuple[Table, Options]:
+    def records(self, body: bytes | None = None, expected: Expected | None = None) -> tuple[Table, Options]:
         body = self.body() if body is None else body
-        return payload.records_and_options(self.environ, body, self.operation.options, self.limits)
+        return payload.records_and_options(self.environ, body, self.operation.options, self.limits, expected)
 
     def document_options(self) -> Options:
         """Those of a body that is a JSON object, in which a null is kept as None."""

@@ -37,7 +37,8 @@ def train_model(call: Call, name: str) -> bytes | Reply:
 )
 def score_records(call: Call, name: str) -> Document:
     """Score records, and flag the unlikely ones."""
-    table, options = call.records()
+    cache = call.service.model_cache
+    table, options = call.records(expected=lambda: cache.get(name, call.options().get("version")).model.fields)
     options.pop("fields", None)  # The model has chosen already.
     reply, tally = scoring.score(call.service.model_cache, call.limits, name, table, **options)
     metrics.count_records("model", tally)

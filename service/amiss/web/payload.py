@@ -10,8 +10,10 @@ from marshmallow import Schema, ValidationError
 
 from amiss.errors import Unsupported, Unusable
 from amiss.records.cells import quote
-from amiss.records.formats import JSON, read_records
+from amiss.records.faults import skipped_lines
+from amiss.records.formats import JSON, Expected, read_records
 from amiss.records.json.reader import read_document
+from amiss.records.pacing import TimeLimit
 from amiss.records.table import Options, Table, name_arrays
 from amiss.records.text import as_utf8
 from amiss.settings import Limits
@@ -23,11 +25,16 @@ _LONGEST_REMEMBERED = 2048
 _LIMITED_OPTIONS = ("components", "clusters")
 
 
-def records_and_options(environ: Environ, body: bytes, schema: type[Schema], limits: Limits) -> tuple[Table, Options]:
+def records_and_options(
+    environ: Environ, body: bytes, schema: type[Schema], limits: Limits, expected: Expected | None = None
+) -> tuple[Table, Options]:
     """For arrays, the option `fields` has been spent on naming the columns."""
     media_type, parameters = content_type_of(environ)
     hints = None if media_type == JSON else query_options(environ, schema, limits)
-    table, beside = read_records(body, media_type, limits, parameters.get("charset"), hints)
+    with TimeLimit(limits):
+        table, beside = read_records(body, media_type, limits, parameters.get("charset"), hints, expected)
+    if table.broken and not expected:
+        table.warnings = [*table.warnings, *skipped_lines(table.broken)]
     options = query_options(environ, schema, limits, beside)
     for spent in ("decimal", "sheet"):
         options.pop(spent, None)

@@ -9,7 +9,7 @@ from amiss.errors import Unusable
 from amiss.records.pacing import slices
 from amiss.settings import MIB, Limits
 from amiss.usecases.engine.definition import Definition
-from amiss.usecases.engine.intake import Intake, take_in
+from amiss.usecases.engine.intake import Intake, names_in, take_in
 from amiss.usecases.replies import Document
 from amiss.usecases.streams import alerts, feeding, keys, managing
 from amiss.web import examples, metrics
@@ -51,8 +51,10 @@ def put_stream(call: Call, name: str) -> Reply:
 )
 def feed_stream(call: Call, name: str) -> bytes:
     """Judge each record on what came before it, then learn from it."""
-    body = call.body()
-    table, options = call.records(body)
+    body, streams = call.body(), call.service.streams
+    table, options = call.records(
+        body, lambda: names_in(streams.likely_definition(name) or streams.read(name).definition)
+    )
     key, digest = call.environ.get("HTTP_IDEMPOTENCY_KEY", ""), b""
     if key:
         asked = sorted((options | call.options()).items())  # With those that reading the body has used up.
@@ -61,7 +63,8 @@ def feed_stream(call: Call, name: str) -> bytes:
 
     def read(definition: Definition, limits: Limits, now: float) -> Intake:
         # Taking a table in gives its arrays the stream's names, so another try needs the body read again.
-        return take_in(unused.pop() if unused else call.records(body)[0], definition, limits, now, fields, exclude)
+        fresh = unused.pop() if unused else call.records(body, lambda: names_in(definition))[0]
+        return take_in(fresh, definition, limits, now, fields, exclude)
 
     fed = feeding.feed(call.service.streams, name, read, replying=True, idempotency_key=key, digest=digest, **options)
     metrics.count_records("stream", fed.tally)

@@ -49,7 +49,7 @@ def replay_file(
         }
         given = replace(given, **lists)
         plan = plan_of(sample, given, limits)
-        tables = sample.tables if sample.is_whole else _tables(source, named, flags["date_order"], "Reading")
+        tables = sample.tables if sample.share == 1 else _tables(source, named, flags["date_order"], "Reading")
         labels = {"time_field": plan.time_field, "key_field": plan.key_field or None, "counters": plan.counters}
         replay = start({} if plan.holds_series else labels | {"fields": plan.fields, "exclude": None})
         if plan.time_field:

@@ -14,14 +14,14 @@ from amiss.records.choice import choose_fields, left_out_warnings, listed, requi
 from amiss.records.faults import Faults, refuse_faults
 from amiss.records.json.series import SERIES, TIME, Series
 from amiss.records.prometheus.series import FIELD
-from amiss.records.times import TimeForm, other_parts, read_times, time_form
+from amiss.records.times import ORDERS, TimeForm, other_parts, read_times, time_form
 from amiss.settings import Limits
 from amiss.usecases.engine.definition import StreamSettings
 
 NONE = "none"
 
 _MOST_IGNORED_LISTED = 1000
-_FORMS = {"serial": ", as a spreadsheet's days", "day-first": ", day first", "month-first": ", month first"}
+_FORMS = {"serial": ", as a spreadsheet's days"} | {order: f", {order.replace('-', ' ')}" for order in ORDERS}
 
 
 class Plan(NamedTuple):
@@ -67,7 +67,7 @@ def plan_of(sample: Sample, given: StreamSettings, limits: Limits) -> Plan:
             if clock
             else "No time was found."
         )
-    if not given.key_field and (key := survey.find_key(sample, times, {*taken, *clock}, given.warm_up)):
+    if not given.key_field and (key := survey.find_key(sample, times, {*taken, *clock}, given.warm_up * sample.share)):
         chosen.append(f"The key is {listed(key)}.")
     labels = [*key, *clock]
     always = [*singled_out, *(given.fields or ())]
@@ -81,6 +81,7 @@ def plan_of(sample: Sample, given: StreamSettings, limits: Limits) -> Plan:
         f"exclude names {quote(name)}, which no record has" for name in given.exclude if name not in sample.names
     ]
     optional = [name for name in key if not given.key_field and _is_often_missing(sample.cells(name))]
+    chosen += sample.tables[0].chosen
     return Plan(time_field, key, fields, counters, form, False, ignored, chosen, warnings, optional)
 
 

@@ -16,12 +16,13 @@ _MOST_STRETCHES = 12
 class Sample(Table):
     """Each of its `tables` reads its own values, as it will in the replay."""
 
-    def __init__(self, tables: Sequence[Table], is_whole: bool) -> None:
+    def __init__(self, tables: Sequence[Table], records_in_file: int) -> None:
         super().__init__([piece for table in tables for piece in table.pieces])
-        self.tables, self.is_whole, first = tables, is_whole, tables[0]
+        self.tables, self.share, first = tables, self.size / records_in_file, tables[0]
         self.names, self.named = list(dict.fromkeys(chain.from_iterable(each.names for each in tables))), first.named
         self._keys = {name: key for table in tables for name, key in table._keys.items()}
         self.from_spreadsheet, self.date_order, self.warnings = first.from_spreadsheet, first.date_order, first.warnings
+        self.is_file = True
 
     def why_bad(self, cell: Any) -> str:
         return self.tables[0].why_bad(cell)
@@ -37,9 +38,9 @@ class Sample(Table):
 def sample_of(tables: Iterable[Table]) -> Sample:
     """Evenly spaced ones, the last, and the first few that bring new fields."""
     spaced, others, names, stride = dict[int, Table](), dict[int, Table](), set[str](), 1
-    last: dict[int, Table] = {}
+    last, records = dict[int, Table](), 0
     for number, table in enumerate(tables):
-        last = {number: table}
+        last, records = {number: table}, records + table.size
         if len(others) < _MOST_STRETCHES and not names.issuperset(table.names):
             others |= last
             names.update(table.names)
@@ -51,4 +52,4 @@ def sample_of(tables: Iterable[Table]) -> Sample:
     if not last:
         raise Unusable("the file has no records")
     kept = spaced | others | last
-    return Sample([kept[number] for number in sorted(kept)], is_whole=len(kept) == max(kept) + 1)
+    return Sample([kept[number] for number in sorted(kept)], records)

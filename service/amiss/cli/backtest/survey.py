@@ -36,19 +36,15 @@ def find_time(table: Table, taken: Collection[str]) -> str | None:
     return max(found, key=lambda name: (kinds.get(name), bool(CLOCK_NAME.search(name))), default=None)
 
 
-def find_key(table: Table, times: np.ndarray | None, taken: Collection[str], warm_up: int) -> list[str]:
-    """The fields that tell the file's hosts or sensors apart: by their names, or by how their records lie in time."""
+def find_key(table: Table, times: np.ndarray | None, taken: Collection[str], warm_up: float) -> list[str]:
+    """The fields that tell the file's hosts or sensors apart. `warm_up` is in the records of this sample."""
     names = [name for name in table.names[:_MOST_FIELDS_SEEN] if name not in taken and not _OUTCOME.search(name)]
     key, groups = list[str](), np.zeros(table.size, int)
     for name in sorted(names, key=lambda name: (not _SOURCE.search(name), not _MAYBE_A_SOURCE.search(name))):
-        if (kinds := _kinds(table, name, may_lack=times is not None)) is None:
-            continue
-        finer, is_text = _within(groups, kinds), table.column(name).bad.any()
-        is_named = bool(_SOURCE.search(name)) and (is_text or name.lower().endswith("id"))
-        if (is_named and kinds.max() < table.size / 2) or (
-            times is not None and finer.max() > groups.max() and _are_series(table, name, times, groups, finer, warm_up)
-        ):
-            key, groups = [*key, name], finer
+        if (kinds := _kinds(table, name, may_lack=times is not None)) is not None:
+            finer = _within(groups, kinds)
+            if _is_key(table, name, times, groups, finer, warm_up):
+                key, groups = [*key, name], finer
     return sorted(key, key=table.names.index)
 
 
@@ -65,7 +61,7 @@ def find_counters(table: Table, fields: Sequence[str], key: Sequence[str], times
         before, after = values[present[:-1]][same_key], values[present[1:]][same_key]
         falls = after < before
         starts_again = (after[falls] < before[falls] / 2).all() and falls.sum() <= len(after) / 100
-        fewest_rises = 0 if "total" in name.lower() else len(after) / 4
+        fewest_rises = 0 if "total" in name.lower() else 0.75 * len(after)
         if (
             len(after) >= _FEWEST_RECORDS
             and starts_again
@@ -112,25 +108,32 @@ def _kinds(table: Table, name: str, may_lack: bool) -> np.ndarray | None:
     return None if is_time(cells[0]) or type(cells[0]) in (list, dict, bool) else _numbered(cells)
 
 
-def _are_series(
-    table: Table, name: str, times: np.ndarray, groups: np.ndarray, finer: np.ndarray, warm_up: int
+def _is_key(
+    table: Table, name: str, times: np.ndarray | None, groups: np.ndarray, finer: np.ndarray, warm_up: float
 ) -> bool:
     """Whether the `finer` groups run side by side in time, as hosts do, and not one after another, as phases do."""
-    moments = np.unique(times, return_inverse=True)[1]
-    before, after, count = _within(groups, moments).max() + 1, _within(finer, moments).max() + 1, finer.max() + 1
-    # They share their times, and most of them are there at each.
-    if after >= 1.5 * before and after / count >= max(0.5 * before / (groups.max() + 1), 2):
+    is_label, count = table.column(name).bad.any() or name.lower().endswith("id"), finer.max() + 1
+    is_named, take_turns = is_label and bool(_SOURCE.search(name)) and count <= table.size / 2, False
+    if count == groups.max() + 1:
+        return is_named
+    if times is not None:
+        moments = np.unique(times, return_inverse=True)[1]
+        before, after = _within(groups, moments).max() + 1, _within(finer, moments).max() + 1
+        # They share their times, and most of them are there at each.
+        if after >= 1.5 * before and (is_named or after / count >= max(0.5 * before / (groups.max() + 1), 2)):
+            return True
+        changes, goes_back = np.diff(finer) != 0, np.diff(times) < 0
+        if not is_label or table.size < _FEWEST_RECORDS * count:
+            return False
+        # The file has one after another.
+        if goes_back[changes].mean() > 0.5 and goes_back[~changes].sum() < (~changes).sum() / 2:
+            return True
+        take_turns = (np.diff(finer[np.argsort(times, kind="stable")]) != 0).mean() > 0.3
+    # The times prove nothing, and a name is no reason to split the file into keys that would spend it warming up.
+    judged = np.maximum(np.bincount(finer) - warm_up, 0).sum() / table.size
+    if judged >= 0.5 and (is_named or (take_turns and _MAYBE_A_SOURCE.search(name))):
         return True
-    if table.size < _FEWEST_RECORDS * count or not (table.column(name).bad.any() or name.lower().endswith("id")):
-        return False
-    changes, goes_back = np.diff(finer) != 0, np.diff(times) < 0
-    # The file has one after another.
-    if goes_back[changes].mean() > 0.5 and goes_back[~changes].sum() < (~changes).sum() / 2:
-        return True
-    take_turns = (np.diff(finer[np.argsort(times, kind="stable")]) != 0).mean() > 0.3
-    # A likely name alone is no reason to split the file into keys that would spend it warming up.
-    is_likely = _MAYBE_A_SOURCE.search(name) and table.size > 2 * warm_up * count
-    return bool(take_turns and (is_likely or _explains_a_field(table, groups, finer, name)))
+    return bool(judged and (is_named or take_turns) and _explains_a_field(table, groups, finer, name))
 
 
 @np.errstate(all="ignore")
@@ -140,7 +143,8 @@ def _explains_a_field(table: Table, groups: np.ndarray, finer: np.ndarray, but: 
         present = ~np.isnan(values := table.column(name).values)
         if present.any():
             before, after = (_variance_within(each[present], values[present]) for each in (groups, finer))
-            if after < before / 2 and before > 1e-9 * np.var(values[present]) > 0:
+            # One that never changes within a group, such as a server's distance, is only another label.
+            if before / 2 > after > 1e-9 * np.var(values[present]) > 0:
                 return True
     return False
 

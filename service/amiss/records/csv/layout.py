@@ -1,17 +1,23 @@
-"""Finds a CSV's delimiter and header, under whatever title was saved above them."""
+"""Finds a CSV's delimiter and header, under whatever title was saved above them.
+
+A body that is scored or fed has the header that names the fields which are expected. Only a file's is guessed.
+"""
 
 import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import accumulate, islice
+from contextlib import suppress
+from functools import lru_cache
+from itertools import accumulate, islice, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
-from amiss.errors import TooLarge, Unreadable, Unusable
+from amiss.errors import Refusal, TooLarge, Unreadable, Unusable
 from amiss.records.cells import NO_VALUE, quote
 from amiss.records.choice import CLOCK_NAME
 from amiss.records.spelling import UNIT, read_number
 from amiss.records.table import MOST_COLUMNS
+from amiss.records.times import is_time
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -19,18 +25,30 @@ if TYPE_CHECKING:
 ANNOTATIONS = ("#group", "#datatype", "#default")
 """InfluxDB starts the rows above each header with these."""
 
-# In order of preference, where all else is equal.
+# In order of preference, where all else is equal. A lone column has the first.
 _DELIMITERS = ";\t,|"
 _DECLARED_DELIMITER = re.compile(r'"?sep=([^"\r\n])"?[\r\n]')
-_TROUBLE = re.compile(r"#.*!|(?:no|none|not|error|fail(?:ed)?|timeout|true|false|nan|inf)(?: .*)?", re.IGNORECASE)
+_TROUBLE = re.compile(r"#.*!|(?:no|none|not|error|fail(?:ed)?|timeout|un\w+able|true|false|nan|inf)(?: .*)?", re.I)
 _TIME = re.compile(r"(?<![-+\d])\d\d?:\d\d|^\d+([-/.])\w+\1\d+$")
-_SAR_BANNER = re.compile(r"Linux \d\S* \(.*\(\d+ CPU\)")
+_YEAR, _NUMERAL = re.compile(r"(?:19|20)\d\d"), re.compile(rb"[0-9]+(?:\.[0-9]+)?")
+_SYSSTAT_BANNER = re.compile(r"Linux \d\S* \(.*\(\d+ CPU\)")
+_NO_TABLE = "this is a report for reading, and no single table; export its records as CSV, as sadf -d does for sar"
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|.+")
 _WRITERS = {"(PDH-": "month-first", "Dstat": "day-first", "dool": "day-first"}
-_HEAD_BYTES = 1 << 20
-_HEAD_ROWS = 100
-_HEAD_CELLS = 5000
+_HEAD_BYTES, _HEAD_ROWS, _HEAD_CELLS = 1 << 20, 100, 5000
 _RECORDS_TO_SEE = 5
+
+
+class Reading(NamedTuple):
+    """What is known of a CSV before it is read."""
+
+    is_file: bool = True
+    """Whether it is learned from as a whole, and not scored or fed."""
+    given: tuple[str, ...] = ()
+    """The caller's names: either some of the header's, or of all the columns if there is none."""
+    expected: tuple[str, ...] = ()
+    """The model's or the stream's."""
+    decimal: str | None = None
 
 
 class Layout(NamedTuple):
@@ -39,9 +57,14 @@ class Layout(NamedTuple):
     """The header's names, or the positions if the first row is already a record."""
     start: int
     """The byte at which the records begin."""
-    numeric: Collection[int] = ()
+    numeric: Sequence[int] = ()
     """The columns that start with numbers."""
+    width: int = 0
+    """That of most records."""
     date_order: str | None = None
+    header: Sequence[str] = ()
+    titles: Sequence[list[str]] = ()
+    units: Sequence[str] = ()
 
 
 class _Row(NamedTuple):
@@ -56,16 +79,35 @@ class _Row(NamedTuple):
         return len(self.cells) - self.cells.count("")
 
 
-def find_layout(text: bytes, names: Collection[str] = ()) -> Layout:
-    r"""`names` are those that the caller gave: either some of the header's, or of all the columns if there is none.
-
-    >>> find_layout(b"Weights, 1990\n\nweight;height\nkg;cm\n77,5;182\n")[:3]
+def find_layout(text: bytes, reading: Reading) -> Layout:
+    r"""
+    >>> find_layout(b"Weights, 1990\n\nweight;height\nkg;cm\n77,5;182\n", Reading())[:3]
     (';', ['weight', 'height'], 35)
     """
+    if reading.expected:  # A program's first two lines tell all, and differ from its last body's only in their numbers.
+        header, _, rest = text[: 1 << 14].partition(b"\n")
+        first = _NUMERAL.sub(b"0", rest.partition(b"\n")[0]).replace(b",-", b",")
+        if layout := _header_on_top(header + b"\n", first, reading):
+            return layout
+    return _search(text, reading)
+
+
+@lru_cache(256)
+def _header_on_top(header: bytes, record: bytes, reading: Reading) -> Layout | None:
+    with suppress(Refusal):
+        found = _search(header + record, reading)
+        is_plain = found.start == len(header) and found.numeric and found.width == len(found.keys)
+        return found if is_plain and _count_named(found.header, reading) and not found.titles else None
+    return None
+
+
+def _search(text: bytes, reading: Reading) -> Layout:
     head = text[:_HEAD_BYTES].decode(errors="ignore")
-    if _SAR_BANNER.match(head):
-        raise Unusable("this is sar's report for reading; export its records with sadf -d")
-    delimiter, rows = _split_best(head)
+    delimiter, rows = _split_best(head, reading)
+    # Several tables take turns, each under a header of its own.
+    tops = Counter(len(row.cells) for above, row in pairwise(rows) if any(row.numbers) and not any(above.numbers))
+    if _SYSSTAT_BANNER.match(head) or (delimiter == " " and sum(count > 1 for count in tops.values()) > 1):
+        raise Unusable(_NO_TABLE)
     if not rows:
         return Layout(delimiter, [], len(text))
     width = Counter(len(row.cells) for row in [row for row in rows if any(row.numbers)] or rows).most_common(1)[0][0]
@@ -78,18 +120,23 @@ def find_layout(text: bytes, names: Collection[str] = ()) -> Layout:
         for at in range(width)
         if 2 * sum(row.numbers[at] for row in records) > sum(not is_missing(row.cells[at]) for row in records)
     ]
-    wanted = {name.casefold() for name in names}
-    named = (row for row in rows if wanted and wanted <= {cell.casefold() for cell in row.cells})
-    header = next(named, None) or _header_among(rows, numeric)
-    if header is None or (any(header.numbers) and len(names) == width and not set(names) & set(header.cells)):
-        return Layout(delimiter, range(len(rows[0].cells)), len(head[: rows[0].start].encode()), numeric)
-    at = rows.index(header)
-    cells, below = _told_apart(header.cells, rows[at - 1].cells if at else []), rows[at + 1 :]
-    if len(cells) == width - 1 and _start_with_row_names(cells, below, head, delimiter):
-        cells = ["", *cells]
-    end = below[0].end if below and _holds_units(below[0], numeric) else header.end
-    order = next((order for writer, order in _WRITERS.items() if writer in head[:end]), None)
-    return Layout(delimiter, names_of(cells), len(head[:end].encode()), numeric, order)
+    header = _header_among(rows, numeric, reading)
+    at = rows.index(header) if header else 0
+    names_columns = len(reading.given) == width and any(any(row.numbers) for row in rows[: at + 1])
+    if header is None or (names_columns and not _count_named(header.cells, reading)):
+        return Layout(delimiter, range(len(rows[0].cells)), len(head[: rows[0].start].encode()), numeric, width)
+    titles, below = [row.cells for row in rows[:at]], rows[at + 1 :]
+    cells = _told_apart(header.cells, titles[-1] if titles else [])
+    if len(cells) == width - 1 and records:
+        pairs = enumerate(pairwise(records[0].cells))
+        if delimiter == " " and (dates := [place for place, (day, clock) in pairs if is_time(day) and ":" in clock]):
+            cells.insert(dates[0] + 1, f"{cells[dates[0]]} time")  # The space in a timestamp split it.
+        elif _start_with_row_names(cells, below, head, delimiter):
+            cells.insert(0, "")
+    units = below[0].cells if below and _holds_units(below[0], numeric) else []
+    top = head[: below[0].end if units else header.end]
+    order = next((order for writer, order in _WRITERS.items() if writer in top), None)
+    return Layout(delimiter, names_of(cells), len(top.encode()), numeric, width, order, header.cells, titles, units)
 
 
 def split_rows(lines: Iterable[str], delimiter: str, strict: bool = False) -> "Reader":
@@ -116,18 +163,44 @@ def names_of(cells: list[str]) -> list[str]:
     return names
 
 
-def _split_best(head: str) -> tuple[str, list[_Row]]:
+def _count_named(cells: Iterable[str], reading: Reading) -> int:
+    names = reading.given or reading.expected
+    return len({name.casefold() for name in names} & {cell.removeprefix("# ").casefold() for cell in names and cells})
+
+
+def _split_best(head: str, reading: Reading) -> tuple[str, list[_Row]]:
     if declared := _DECLARED_DELIMITER.match(head):
         return declared[1], _split_head(head, declared[1], declared.end())
     splits = [(delimiter, _split_head(head, delimiter)) for delimiter in _DELIMITERS if delimiter in head]
-    best = max(splits, key=lambda split: _fit(split[1]), default=None)
-    if best and _fit(best[1])[0]:
-        return best
-    # Where nothing splits a header there is one column, and its commas are decimal. Spaces are the last resort.
+    delimiter, rows = max(splits, key=lambda split: _fit(split[1]), default=("", []))
+    if (splits_header := _fit(rows)[0]) and (delimiter != "," or len(rows[-1].cells) > 2):
+        return delimiter, rows
     lone = _split_head(head, _DELIMITERS[0])
+    if splits_header and not _is_one_column(lone, reading):
+        return delimiter, rows
+    # Where nothing splits a header there is one column, and its commas are decimal. Spaces are the last resort.
     if not any(row.numbers[0] for row in lone) and _fit(spaced := _split_head(head, " "))[1]:
         return " ", spaced
     return _DELIMITERS[0], lone
+
+
+def _is_one_column(lines: list[_Row], reading: Reading) -> bool:
+    """Whether whole lines such as 71,7 are numbers, though a title or the column's name has a comma."""
+    first = next((at for at, line in enumerate(lines) if at and line.numbers == [True]), 0)
+    if not first or 2 * sum(line.numbers == [True] for line in lines) <= len(lines) - first:
+        return False
+    if any(_count_named(line.cells, reading) for line in lines[:first]):
+        return True
+    name = lines[first - 1].cells[0]
+    if "," not in name:
+        return not any(_count_named(line.cells[0].split(","), reading) for line in lines[:first])
+    if ", " not in name or reading.decimal or reading.given or not reading.is_file:
+        return ", " in name and reading.decimal == "comma" and not _count_named(name.split(", "), reading)
+    if UNIT.fullmatch(unit := name.rpartition(", ")[2]) and not (len(unit) == 1 and unit.isalpha()):
+        return True
+    raise Unusable(
+        f"{quote(name)} may name two columns, or one with decimal commas; set the option decimal to point or comma"
+    )
 
 
 def _fit(rows: list[_Row]) -> tuple[bool, float, int]:
@@ -169,30 +242,41 @@ def _split_head(head: str, delimiter: str, start: int = 0) -> list[_Row]:
     return rows
 
 
-def _header_among(rows: list[_Row], numeric: list[int]) -> _Row | None:
-    """The last of the fullest rows that have words where the records, right below, have numbers."""
+def _header_among(rows: list[_Row], numeric: list[int], reading: Reading) -> _Row | None:
+    """The row that has most of the known names or, failing that, the last of the fullest with words above numbers."""
     if not numeric:
-        return max(rows[:_RECORDS_TO_SEE], key=lambda row: row.filled)
-    header, records, spaced_out = None, 0, rows[-1].after_blank and len(rows) > 1 and rows[-2].after_blank
-    for row in rows:
-        words = sum(at < len(row.cells) and is_word(row.cells[at]) for at in numeric)
-        is_set_apart = row.after_blank and not spaced_out
-        if 2 * words < len(numeric) or (header and _holds_units(row, numeric)):
-            records += bool(header and row.filled > 1) or len(rows[-1].cells) == 1
+        return max(rows[:_RECORDS_TO_SEE], key=lambda row: (_count_named(row.cells, reading), row.filled))
+    header, named, records = None, 0, 0
+    spaced_out, width = all(row.after_blank for row in rows[-2:]), len(rows[-1].cells)
+    for at, row in enumerate(rows):
+        words = sum(place < len(row.cells) and is_word(row.cells[place]) for place in numeric)
+        is_set_apart, names = row.after_blank and not spaced_out, _count_named(row.cells, reading)
+        if names > named and (is_set_apart or not (named and records)):
+            header, named, records = row, names, 0
+        elif named or 2 * words < len(numeric) or (header and (_holds_units(row, numeric) or _is_record(rows[at:]))):
+            records += bool(header and row.filled > 1) or width == 1
         elif header is None:
             header, records = row, 0
-        elif records < _RECORDS_TO_SEE and (
-            row.filled >= header.filled or len(row.cells) == len(rows[-1].cells) != len(header.cells)
-        ):
-            # With one column of numbers, a word in it may well be a bad value.
-            plainly_names = row.filled != header.filled or words > 1 or any(" " in cell for cell in header.cells)
-            if is_set_apart or (not records and plainly_names and not any(map(_TIME.search, row.cells))):
+        elif row.filled >= header.filled or len(row.cells) == width != len(header.cells):
+            # Right below a header that is as full, words may well be bad values.
+            are_names = (reading.is_file and (words > 1 or width == 1)) or " " in "".join(header.cells)
+            if is_set_apart or (not records and (row.filled != header.filled or are_names)):
                 header, records = row, 0
-        if records >= _RECORDS_TO_SEE or (header is None and all(row.numbers)):
+        if records >= _RECORDS_TO_SEE or (not header and all(row.numbers) and not _YEAR.fullmatch(row.cells[0])):
             break
     # Some names may be numbers, such as years, as long as another stands above a number.
     first = rows[0]
     return header or (first if any(at < len(first.cells) and is_word(first.cells[at]) for at in numeric) else None)
+
+
+def _is_record(rows: list[_Row]) -> bool:
+    """Whether the first has a time, or a label that the records below it have too."""
+    labelled = (has_label_of(rows[0].cells, row.cells) for row in rows[1:] if any(row.numbers))
+    return any(labelled) or any(map(is_time, rows[0].cells))
+
+
+def has_label_of(cells: Collection[str], record: Collection[str]) -> bool:
+    return any(cell and cell == other.strip() for cell, other in zip(cells, record, strict=False))
 
 
 def _holds_units(row: _Row, numeric: list[int]) -> bool:
@@ -206,13 +290,9 @@ def _holds_units(row: _Row, numeric: list[int]) -> bool:
 
 def _told_apart(cells: list[str], above: list[str]) -> list[str]:
     """Names that repeat get that of their group, which stands above its first column."""
-    groups = list(accumulate(above + [""] * len(cells), _carried))
+    groups = list(accumulate(above + [""] * len(cells), lambda before, group: group or before))
     counts = Counter(cells)
     return [f"{groups[at]} {cell}".strip() if cell and counts[cell] > 1 else cell for at, cell in enumerate(cells)]
-
-
-def _carried(before: str, group: str) -> str:
-    return group or before
 
 
 def _start_with_row_names(names: list[str], rows: list[_Row], head: str, delimiter: str) -> bool:

@@ -10,33 +10,35 @@ from typing import Any
 import numpy as np
 
 from amiss.records.cells import Cells, Column, odd_unit, quote, read_parts
-from amiss.records.csv.layout import Layout
-from amiss.records.faults import Fault
+from amiss.records.csv.layout import Layout, Reading
+from amiss.records.faults import NoRecord
 from amiss.records.pacing import in_pieces, paced
 from amiss.records.pieces import Piece
 from amiss.records.spelling import AS_WRITTEN, COMMA, POINT, evident_decimals, read_number
 from amiss.records.table import Table
 
-_MAY_READ_BOTH_WAYS = re.compile(r"[.,]\d{3}(?!\d)")
+MAY_READ_BOTH_WAYS = re.compile(r"[.,](?<!:\d\d.)\d{3}(?!\d)")
 _COMMA, _HUNDREDS = re.compile(","), re.compile(r"(?:^|\0)-?[1-9]\d\d(?![\d.,])")
 _TOTAL_LABEL = re.compile(
     rb'(?:^|[,;\t|])[" ]*(?:(?:grand )?totals?|sum(?:me)?|gesamt)[": ]*(?:[,;\t|]|$)', re.IGNORECASE
 )
 _MOST_COLUMNS_SUMMED = 256
-_TOTALS = Fault(None, "it holds the totals of the rows above, so it is no record")
+_TOTALS = NoRecord(None, "the row of totals is no record")
 
 
 class Sheet(Table):
-    """`stated` is the caller's word on the decimal mark. With `has_commas`, even plain numbers are in doubt."""
+    """With `has_doubt`, even plain numbers may be written otherwise than programs write them."""
 
     from_spreadsheet = True
 
-    def __init__(
-        self, pieces: Sequence[Piece], layout: Layout, stated: str, has_commas: bool, last_line: bytes
-    ) -> None:
+    def __init__(self, pieces: Sequence[Piece], layout: Layout, reading: Reading, has_doubt: bool, last_line: bytes):
         super().__init__(pieces)
-        self._delimiter, self._stated, self._has_commas = layout.delimiter, stated, has_commas
-        self.needs_names, self.date_order = self.positional, layout.date_order
+        self._delimiter, self._has_doubt = layout.delimiter, has_doubt
+        self._stated = {"point": POINT, "comma": COMMA}.get(reading.decimal or "", "")
+        self.needs_names, self.date_order, self.is_file = self.positional, layout.date_order, reading.is_file
+        self._by_a_person = reading.is_file or bool(layout.titles)
+        if layout.titles:
+            self.chosen = [f"The header is the row with {quote(self.names[0])}, and the lines above it are titles."]
         if self.size > 2 and _TOTAL_LABEL.search(last_line) and self._ends_in_sums():
             self.pieces[-1].broken[self.pieces[-1].size - 1] = _TOTALS
             self._name(self.names)
@@ -49,35 +51,40 @@ class Sheet(Table):
         return f"the mark in {quote(cell)} may be decimal or group thousands; set the option decimal to comma or point"
 
     def _read_column(self, name: str, parts: list[Cells]) -> Column:
-        if not (self._has_commas or _holds(_COMMA, parts)):
+        if not (self._has_doubt or _holds(_COMMA, parts)):
             return read_parts(parts, partial(_read_text, given=AS_WRITTEN, only=POINT))
         texts = parts if all(isinstance(part, list) for part in parts) else list(self.parts(name, exact=True))
-        column = read_parts(texts, partial(_read_text, given=self._decimal_given(texts), only=self._stated))
+        column = read_parts(texts, partial(_read_text, given=self._decimal_given(name, texts), only=self._stated))
         cells = list(chain.from_iterable(texts)) if column.bad.any() else []
         bad = (cells[index] for piece in in_pieces(np.flatnonzero(column.bad).tolist()) for index in piece)
         return column._replace(doubtful=sum(map(self._is_doubtful, bad)))
 
     def _clean_numbers(self, names: Sequence[str]) -> np.ndarray | None:
-        return None if self._has_commas else super()._clean_numbers(names)
+        return None if self._has_doubt else super()._clean_numbers(names)
 
     def _is_doubtful(self, cell: str) -> bool:
         """Whether it is a number in some spelling, and was refused only for its marks."""
         return _is_number(cell) and not read_number(cell, {}, self._stated)
 
-    def _decimal_given(self, parts: list[Any]) -> dict[str, str]:
+    def _decimal_given(self, name: str, parts: list[Any]) -> dict[str, str]:
         """The decimal mark of such a number in this column, by the mark it has. One that is left out cannot be told."""
-        if self._stated or not _holds(_MAY_READ_BOTH_WAYS, parts):
+        if self._stated or not _holds(MAY_READ_BOTH_WAYS, parts):
             return AS_WRITTEN
         if evident := _evident(parts):
             return dict.fromkeys(".,", evident.pop()) if len(evident) == 1 else {}
-        if len(self.names) == 1:
-            return {POINT: POINT}
         # Other columns may be about anything. They reverse the usual reading only if something else agrees with them.
-        in_file = self._evident_in_file
-        if len(in_file) == 1 and ((self._delimiter, in_file) == (",", {POINT}) or _holds(_HUNDREDS, parts)):
+        in_file, has_hundreds = self._evident_in_file, _holds(_HUNDREDS, parts)
+        if len(in_file) == 1 and ((self._delimiter, in_file) == (",", {POINT}) or has_hundreds):
             return dict.fromkeys(".,", min(in_file))
-        usual = [POINT, COMMA] if in_file or self._delimiter == ";" else [POINT]
-        return {mark: mark for mark in usual if in_file <= {mark}}
+        if in_file:
+            return {mark: mark for mark in in_file if len(in_file) == 1}
+        # Where people save with semicolons, a point groups thousands. Programs that write semicolons mean a decimal.
+        has_semicolons = self._delimiter == ";" and len(self.names) > 1
+        marks = COMMA * has_semicolons + POINT * (not (self._by_a_person and (has_semicolons or has_hundreds)))
+        example = next((cell for part in parts for cell in part if cell and MAY_READ_BOTH_WAYS.search(cell)), "")
+        if read_number(example, given := {mark: mark for mark in marks}):
+            self.chosen = [*self.chosen, f"In {quote(name)}, the mark in {quote(example)} is taken to be decimal."]
+        return given
 
     @cached_property
     def _evident_in_file(self) -> set[str]:

@@ -13,7 +13,7 @@ import msgspec
 import orjson
 
 from amiss.errors import Unreadable, Unusable
-from amiss.records.faults import Fault, Faults, too_many
+from amiss.records.faults import Fault, Faults, NoRecord, too_many
 from amiss.records.json.outline import check_size, cuts_of
 from amiss.records.json.series import read_series, records_of_export
 from amiss.records.json.typed import LONGEST_TEXT, read_typed
@@ -112,15 +112,15 @@ def _read_each_line(block: bytes, limits: Limits, is_first: bool) -> Piece:
             records.append(_parse(line))
         except Unreadable as error:
             records.append(None)
-            broken[index] = _line_fault(str(error))
+            broken[index] = _line_fault(str(error), line.lstrip()[:1].isalpha() and b" " in line)
             if is_first and len(broken) == min(len(lines), _BROKEN_LINES_THAT_MEAN_NO_NDJSON) == len(records):
                 raise Unreadable(f"no line of the body is a JSON record: {broken[0].sentence(0)}") from None
     return _piece(records, broken)
 
 
 @lru_cache(256)
-def _line_fault(message: str) -> Fault:
-    return Fault(None, message)
+def _line_fault(message: str, is_prose: bool) -> Fault:
+    return NoRecord(None, "a line of words is no record") if is_prose else Fault(None, message)
 
 
 def read_document(text: bytes, limits: Limits) -> Any:

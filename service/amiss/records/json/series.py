@@ -1,5 +1,6 @@
 """Series as monitoring systems export them become records: a `time`, a `series` and a `value` each."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -22,10 +23,10 @@ def read_series(items: list[Any]) -> Series | None:
     >>> read_series([{"metric": {"job": "web"}, "values": [[60, "2"], [0, "1"]]}]).column("value")
     ['1', '2']
     """
-    if not (items and type(items[0]) is dict and _samples(items[0])):
-        return None
     times, keys, values = list[Any](), list[str](), list[Any]()
     try:
+        if not (items and type(items[0]) is dict and _samples(items[0])):
+            return None
         for labels, samples in map(_samples, items):  # type: ignore[misc]
             ordered = sorted(samples, key=lambda sample: sample[0])
             times += [time for time, _ in ordered]
@@ -42,6 +43,12 @@ def records_of_export(document: Any) -> list[Any] | None:
         match document:
             case {"data": {"result": list(items)}} | {"MetricDataResults": list(items)} | {"series": list(items)}:
                 return items
+            case {"timeSeries": list(items)}:  # Google Cloud
+                return items
+            case {"value": [{"timeseries": list()}, *_] as metrics}:  # Azure Monitor
+                return [
+                    each for metric in metrics for series in metric["timeseries"] for each in _of_azure(metric, series)
+                ]
             case {"Datapoints": list(points)}:  # CloudWatch gives them in any order.
                 return sorted(points, key=lambda point: str(type(point) is dict and point.get("Timestamp")))
             case {"metric": dict(), "values": list()}:
@@ -65,6 +72,15 @@ def _of_influx(series: dict[str, Any]) -> list[dict[str, Any]]:
     return [dict(zip(names, [key, *row], strict=True)) for row in series["values"]]
 
 
+def _of_azure(metric: dict[str, Any], series: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """A series for each aggregation that was asked for, as Prometheus writes it."""
+    labels = {each["name"]["value"]: each["value"] for each in series.get("metadatavalues") or ()}
+    for kind in ("average", "total", "minimum", "maximum", "count"):
+        pairs = [(point["timeStamp"], point.get(kind)) for point in series["data"]]
+        if any(value is not None for _, value in pairs):
+            yield {"metric": labels | {NAME: metric["name"]["value"], "aggregation": kind}, "values": pairs}
+
+
 def _samples(item: dict[str, Any]) -> tuple[dict[str, Any], Any] | None:
     """Its labels, and its pairs of time and value."""
     match {} if _MARKS.isdisjoint(item) else item:
@@ -74,6 +90,11 @@ def _samples(item: dict[str, Any]) -> tuple[dict[str, Any], Any] | None:
             return labels, pairs
         case {"metric": dict(labels), "value": [time, value]}:  # Prometheus, for an instant
             return labels, [(time, value)]
+        case {"metric": {"type": name} as metric, "resource": dict(resource), "points": list(points)}:  # Google Cloud
+            labels = resource.get("labels", {}) | metric.get("labels", {}) | {NAME: name}
+            values = (value for point in points for value in point["value"].values())
+            means = (value.get("mean") if type(value) is dict else value for value in values)  # Of a distribution.
+            return labels, zip((point["interval"]["endTime"] for point in points), means, strict=True)
         case {"Timestamps": list(times), "Values": list(values)}:  # CloudWatch
             # The queries of two instances have the same label.
             labels = {NAME: item.get("Label") or item.get("Id"), "id": item.get("Label") and item.get("Id")}

@@ -62,6 +62,11 @@ class Intake(NamedTuple):
         return cls(Definition.from_document(definition), batch, *rest)
 
 
+def names_in(definition: Definition) -> list[str]:
+    """Those by which a CSV's header is known."""
+    return [*definition.settings.label_fields, *(definition.fields or ())]
+
+
 def take_in(
     table: Table,
     definition: Definition,

@@ -47,7 +47,9 @@ class Paging(Schema):
 class RecordOptions(Schema):
     fields = Names("For arrays, the columns' names. For objects and CSV, the fields to learn from.", fewest=1)
     decimal = Word("The decimal mark of a CSV, where its numbers leave that open.", "point", "comma")
-    date_order = Word("Of dates such as 03/02/2026, where the others leave that open.", "day-first", "month-first")
+    date_order = Word(
+        "Of dates such as 03/02/2026, where the others leave that open.", "day-first", "month-first", "year-first"
+    )
     sheet = Text("Which of a workbook's sheets to read. Unset: the largest.")
 
 
@@ -73,6 +75,7 @@ class Reading(Schema):
     ignored_fields = given([str])
     left_out = given([LeftOutField], "Why each of `ignored_fields` is.")
     named = given(bool, "False for arrays whose columns are only x0, x1, ….")
+    chosen = given([str], "What the reader had to settle, such as which row is the header.")
     warnings = given([str])
     records = given([[given(float, nullable=True)]], "A row a record, with null for a missing or bad value.")
     errors = given([RecordError], "The first of them, if they are many.")
