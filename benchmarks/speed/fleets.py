@@ -89,7 +89,9 @@ class Fleet:
         owner.feed(
             [Intake(definition, Batch(self.keys, np.full(len(self.keys), float(self._time)), self.next_step()[1], {}))]
         )
-        owner.prepare_to_leave(deadline=float("inf"))
+        owner.begin_checkpoint()
+        while owner.checkpoint_a_little(may_begin=False):
+            pass
         end_lease(connection, NAME, lease.token)
         context.store.register(NAME, None, asks=False)
         rig.Caller(amiss.port).send("GET", f"{STREAM}/keys?limit=1")

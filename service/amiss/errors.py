@@ -43,3 +43,7 @@ class Busy(Refusal):
 
 class Unavailable(Refusal):
     """Redis cannot serve the request now."""
+
+
+class NoRoom(Unavailable):
+    """No worker has the memory to load the stream."""

@@ -2,8 +2,8 @@
 
 import ipaddress
 import math
-import os
 import re
+import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
 
+from amiss import container
 from amiss.errors import Unusable
 
 MIB = 1 << 20
@@ -20,10 +21,17 @@ OLDEST_REDIS = 7
 # Bounds on a stream's settings, which the API and a backtest's flags share.
 CENTURY_SECONDS, LONGEST_WARM_UP, MOST_ALERT_AFTER = 3.2e9, 10**9, 10**6
 
+# The memory that the service takes with no streams, once and for each worker; and the least worth starting one for.
+_SHARED_BYTES, _WORKER_BYTES, _SMALLEST_WORKER_BYTES = 150 * MIB, 75 * MIB, 512 * MIB
+# Of the rest, streams get this share and cached models that one. What is left is for requests and fits.
+_STREAMS_SHARE, _CACHE_SHARE = 0.65, 0.1
+# A private Redis lives in the same memory, and holds each stream's checkpoint and log.
+_COPIES_WITH_A_PRIVATE_REDIS = 2.5
+
 
 @dataclass(frozen=True)
 class Limits:
-    """Each is set by its name in capitals after `AMISS_MAX_`."""
+    """Each is set by its name in capitals after `AMISS_MAX_`. Two follow the memory: see `memory_limits`."""
 
     body_bytes: int = 64 * MIB
     json_depth: int = 32
@@ -94,6 +102,8 @@ class Settings:
     """What a proxy puts before the service's paths."""
     log_every_request: bool = False
     limits: Limits = Limits()
+    replica: str = field(default_factory=lambda: secrets.token_hex(8), compare=False)
+    """Tells this service's workers from those of other replicas."""
 
     @property
     def keyed(self) -> bool:
@@ -108,9 +118,13 @@ class Settings:
 def read_settings(environment: Mapping[str, str]) -> Settings:
     given = {name: value.strip() for name, value in environment.items() if value.strip()}
     public_url = _web_url(given["AMISS_PUBLIC_URL"], "AMISS_PUBLIC_URL") if "AMISS_PUBLIC_URL" in given else None
+    memory = container.memory_bytes()
+    workers = int(
+        _number(given, "AMISS_WORKERS", int, min(container.cores(), memory // _SMALLEST_WORKER_BYTES or 1, 4))
+    )
     settings = Settings(
         bind=_address(given.get("AMISS_BIND", Settings.bind)),
-        workers=int(_number(given, "AMISS_WORKERS", int, min(_cores(), 4))),
+        workers=workers,
         redis_url=_redis_url(given["REDIS_URL"]) if "REDIS_URL" in given else None,
         data_dir=None if "REDIS_URL" in given else _data_dir(given),
         api_keys=_listed(given, "AMISS_API_KEYS"),
@@ -123,7 +137,7 @@ def read_settings(environment: Mapping[str, str]) -> Settings:
         public_url=public_url,
         path_prefix=(urlsplit(public_url or "").path or given.get("SCRIPT_NAME", "")).rstrip("/"),
         log_every_request=_choice(given, "AMISS_LOG_REQUESTS", "notable", "all") == "all",
-        limits=_limits(given),
+        limits=_limits(given, memory_limits(memory, workers, has_private_redis="REDIS_URL" not in given)),
     )
     if settings.auth == "on" and not settings.keyed and not is_loopback(settings.bind):
         raise Unusable(
@@ -173,8 +187,15 @@ def is_loopback(address: str) -> bool:
         return False
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def memory_limits(memory_bytes: int, workers: int, has_private_redis: bool) -> Limits:
+    """The default limits of a service that may use so much memory.
+
+    >>> memory_limits(1024 * MIB, 1, False).stream_memory_bytes // MIB
+    519
+    """
+    rest = max((memory_bytes - _SHARED_BYTES) / workers - _WORKER_BYTES, 32 * MIB)
+    for_streams = rest * _STREAMS_SHARE / (_COPIES_WITH_A_PRIVATE_REDIS if has_private_redis else 1)
+    return Limits(stream_memory_bytes=int(for_streams), cache_bytes=min(int(rest * _CACHE_SHARE), Limits.cache_bytes))
 
 
 def _data_dir(given: Mapping[str, str]) -> Path:
@@ -184,12 +205,14 @@ def _data_dir(given: Mapping[str, str]) -> Path:
         raise Unusable("this user has no home folder to keep data in; set AMISS_DATA_DIR or REDIS_URL") from None
 
 
-def _limits(given: Mapping[str, str]) -> Limits:
+def _limits(given: Mapping[str, str], defaults: Limits) -> Limits:
     known = {f"AMISS_MAX_{limit.name.upper()}": limit for limit in fields(Limits)}
     for name in given:
         if name.startswith("AMISS_MAX_") and name not in known:
             raise Unusable(f"{name} is not a limit; the limits are {', '.join(known)}")
-    chosen: dict = {limit.name: _number(given, name, limit.type, limit.default) for name, limit in known.items()}
+    chosen: dict = {
+        limit.name: _number(given, name, limit.type, getattr(defaults, limit.name)) for name, limit in known.items()
+    }
     return Limits(**chosen)
 
 

@@ -200,23 +200,6 @@ def test_the_time_for_which_amiss_was_down_is_not_silence(pair, stream):
     assert time.time() - back_at > silent_after - heard_for - 0.1
 
 
-def test_past_the_memory_budget_only_new_keys_are_refused_and_a_clean_stop_leaves_no_log(
-    pair, tmp_path, api, name, stream
-):
-    (redis, _, b), twins = pair, Twins(api, stream)
-    with Amiss(tmp_path, 1, REDIS_URL=redis.url, AMISS_MAX_STREAM_MEMORY_BYTES=1_000_000) as small:
-        twins.call(small, "PUT", "", SETTINGS)
-        twins.feed(small, batch(range(100)))
-        client, other = Client(small.url), f"{stream}-other"
-        client.put(other, SETTINGS)
-        errors = client.post(f"{other}/records", batch(range(1), 200))["errors"]
-        assert "AMISS_MAX_STREAM_MEMORY_BYTES" in errors[0]["message"]
-        assert 0 < client.get(other)["keys"] == 200 - len(errors)
-        twins.feed(small, batch(range(100, 110)))
-    assert redis.client.xlen(stream_keys(name).log) == 1
-    twins.feed(b, batch(range(110, 120)))
-
-
 @contextmanager
 def private(folder):
     with Amiss(folder) as amiss:

@@ -156,6 +156,10 @@ class Amiss(Process):
     def workers(self):
         return [child for child in self.family()[0].children() if "serve" in child.cmdline()]
 
+    def gauge(self, name):
+        lines = requests.get(f"{self.url}/metrics", timeout=30).text.splitlines()
+        return next(float(line.split()[1]) for line in lines if line.startswith(f"{name} "))
+
     def private_redis(self):
         """Waits for it, if it is being started again."""
 

@@ -15,6 +15,7 @@ from amiss.usecases.alertmanager.client import Alertmanager
 from amiss.usecases.alertmanager.courier import Courier
 from amiss.usecases.prometheus.asking import Asker
 from amiss.usecases.prometheus.client import Prometheus
+from amiss.usecases.streams.spreading import Spreading
 from amiss.usecases.streams.upkeep import Upkeep
 from amiss.web.metrics import count_records
 from amiss.web.service import Service
@@ -33,6 +34,8 @@ def start_chores(service: Service) -> None:
     chores: dict[str, Callable[[], None]] = {
         "upkeep": Upkeep(service.streams).tend_due_streams,
         "unloading": service.streams.unload_idle,
+        "reporting": service.streams.stay_in_touch,
+        "spreading": Spreading(service.streams).take_turn,
     }
     for url in service.settings.alertmanager_urls:
         alertmanager = Alertmanager(url, _count_delivery)

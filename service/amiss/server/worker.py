@@ -40,6 +40,11 @@ class Worker(GeventWorker):
         """Gunicorn waits for a connection's next request inside this."""
         return self._idle
 
+    def handle_exit(self, *signal: Any) -> None:
+        super().handle_exit(*signal)
+        if application := getattr(self, "wsgi", None):
+            application.extensions["amiss"].streams.is_leaving = True  # So that it is handed no more streams.
+
     def handle_quit(self, *signal: Any) -> None:
         # Ctrl-C reaches a worker twice, from the terminal and from the master, and a second exit prints a traceback.
         if not self._quitting:

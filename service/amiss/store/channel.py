@@ -3,7 +3,6 @@
 So replicas need not reach each other, and nothing that passes between them is written to disk.
 """
 
-import secrets
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -24,8 +23,10 @@ from amiss.store.connection import Connection
 
 _PING_AFTER_SECONDS, _PATIENCE_SECONDS = 0.5, 3
 _SELF_CHECK_SECONDS = 2
-# Redis drops a subscriber that is 32 MB behind, so a sender waits to be read after each of these.
-_WINDOW_BYTES = 2 * MIB
+# Redis drops a subscriber that is 32 MB behind, and a hundred workers may be sending to one. So each has at most this
+# much on its way, and then waits to be read.
+_WINDOW_BYTES = MIB // 4
+_CLOSING_SECONDS = 1
 
 Kind = Literal["call", "reply", "piece", "ping", "pong"]
 
@@ -55,17 +56,18 @@ class Died(Unanswered):
 
 
 class Channel:
-    def __init__(self, redis: Connection, answer: Callable[[bytes], bytes]) -> None:
-        self._redis, self._answer = redis, answer
-        self.address = secrets.token_hex(8)
+    def __init__(self, redis: Connection, address: str, answer: Callable[[bytes], bytes]) -> None:
+        self._redis, self.address, self._answer = redis, address, answer
         self._numbers, self._subscribing = count(), Semaphore()
         self._listener: gevent.Greenlet | None = None
+        self._subscription: PubSub | None = None
         self._awaited: dict[int, AsyncResult] = {}
         self._answering: set[tuple[str, int]] = set()
-        # These four are by the other worker.
+        # These five are by the other worker.
         self._received: dict[str, bytearray] = {}
         self._gathering: dict[str, tuple[list[_Frame], AsyncResult]] = {}
-        self._unread_bytes: dict[str, int] = defaultdict(int)
+        self._sent_bytes: dict[str, int] = defaultdict(int)
+        self._read_bytes: dict[str, int] = defaultdict(int)
         self._sending_long: dict[str, Semaphore] = defaultdict(Semaphore)
 
     def listen(self) -> None:
@@ -73,12 +75,22 @@ class Channel:
         if not self._listener:
             with self._subscribing:
                 if not self._listener:
-                    self._listener = gevent.spawn(self._receive_all, self._redis.subscribe(_channel(self.address)))
+                    self._subscription = self._redis.subscribe(_channel(self.address))
+                    self._listener = gevent.spawn(self._receive_all, self._subscription)
+
+    def close(self) -> None:
+        """Answers the calls that have been sent. Later callers find nobody, and so know that nothing was done."""
+        if self._listener and self._subscription:
+            with suppress(RedisError, OSError), gevent.Timeout(_CLOSING_SECONDS, False):
+                self._subscription.sunsubscribe()
+                self._listener.join()
+                while self._answering:
+                    gevent.sleep(0.001)
 
     def call(self, worker: str, message: bytes) -> bytes:
         """Waits for as long as the other worker says that it is working on it."""
         with self._awaiting() as (number, reply):
-            self._send(worker, "call", number, message)
+            sent_bytes = self._send(worker, "call", number, message)
             while reply.wait(_PING_AFTER_SECONDS) is None:
                 try:
                     if not self._ping(worker, number) and not reply.ready():
@@ -86,14 +98,17 @@ class Channel:
                 except Absent:
                     if not reply.ready():
                         raise Died from None
+            self._note_read(worker, sent_bytes)
             return reply.value
 
     def _ping(self, worker: str, about: int) -> bool:
         """Whether the worker is still answering that call. By then it has read all that it was sent."""
         with self._awaiting() as (number, pong):
+            sent_bytes = self._sent_bytes[worker]
             self._publish(worker, _Frame("ping", number, b"%d" % about))
             if pong.wait(_PATIENCE_SECONDS) is None:
                 raise Unanswered
+            self._note_read(worker, sent_bytes)
             return pong.value == b"1"
 
     @contextmanager
@@ -106,20 +121,29 @@ class Channel:
         finally:
             del self._awaited[number]
 
-    def _send(self, worker: str, kind: Kind, number: int, message: bytes) -> None:
-        if self._unread_bytes[worker] + len(message) <= _WINDOW_BYTES:
-            self._unread_bytes[worker] += len(message)
-            self._publish(worker, _Frame(kind, number, message))
-            return
+    def _send(self, worker: str, kind: Kind, number: int, message: bytes) -> int:
+        """Gives how many bytes have been sent to that worker in all, up to the end of this message."""
+        if self._has_room(worker, message):
+            return self._send_piece(worker, _Frame(kind, number, message))
         with self._sending_long[worker]:
             for start in range(0, len(message), _WINDOW_BYTES):
                 piece = message[start : start + _WINDOW_BYTES]
-                if self._unread_bytes[worker] + len(piece) > _WINDOW_BYTES:
+                if not self._has_room(worker, piece):
                     self._ping(worker, number)
-                    self._unread_bytes[worker] = 0
-                self._unread_bytes[worker] += len(piece)
                 is_last = start + len(piece) == len(message)
-                self._publish(worker, _Frame(kind if is_last else "piece", number, piece, start))
+                sent_bytes = self._send_piece(worker, _Frame(kind if is_last else "piece", number, piece, start))
+        return sent_bytes
+
+    def _send_piece(self, worker: str, frame: _Frame) -> int:
+        self._sent_bytes[worker] = sent_bytes = self._sent_bytes[worker] + len(frame.body)
+        self._publish(worker, frame)
+        return sent_bytes
+
+    def _has_room(self, worker: str, piece: bytes) -> bool:
+        return not piece or self._sent_bytes[worker] - self._read_bytes[worker] + len(piece) <= _WINDOW_BYTES
+
+    def _note_read(self, worker: str, sent_bytes: int) -> None:
+        self._read_bytes[worker] = max(self._read_bytes[worker], sent_bytes)
 
     def _publish(self, worker: str, frame: _Frame) -> None:
         """With all the others that are ready for that worker in this turn of the event loop."""
@@ -132,7 +156,6 @@ class Channel:
         del self._gathering[worker]
         try:
             if not self._redis.call("SPUBLISH", _channel(worker), msgspec.msgpack.encode((self.address, frames))):
-                self._unread_bytes.pop(worker, None)
                 raise Absent
         except Exception as error:
             published.set_exception(error)
@@ -145,6 +168,8 @@ class Channel:
             # After a failover, or on a dead link, a subscription can be deaf with no error. So it is tried out.
             while time.monotonic() < heard_at + 3 * _SELF_CHECK_SECONDS:
                 message: Any = subscription.parse_response(block=False, timeout=_SELF_CHECK_SECONDS)
+                if message and message[0] == b"sunsubscribe":
+                    return
                 if message and message[0] == b"smessage":
                     heard_at, (sender, frames) = time.monotonic(), _decode(message[2])
                     for frame in frames:

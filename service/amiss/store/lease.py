@@ -3,6 +3,9 @@
 A lease has no term. It ends when its owner gives it up, or when another worker finds that the owner does not answer.
 That may be a mistake, so safety rests on the fence: a commit must show the lease's random token and the stream's
 position, which every commit moves on. A failover that loses writes takes the position back with them.
+
+An owner may also end its lease with an offer, which keeps the stream for a successor. Nothing is done under an offer:
+the successor takes a lease of its own as soon as it is called.
 """
 
 import secrets
@@ -33,19 +36,23 @@ class Lease:
         self._redis, self._keys, self._worker = redis, stream_keys(name), worker
         self.token = f"{worker}:{secrets.token_hex(8)}"
         self.position, self._clock_offset = 0, 0.0
+        self.was_offered = False
 
     def take(self) -> str:
         """The token of whoever is now the owner."""
         owner, *start = self._redis.script("lease_take", [self._keys.meta], [self.token, self._worker])
         if start:
-            position, is_applying = start
-            self.position = int(position or 0)
+            earlier_owner, position, is_applying = start
+            self.position, self.was_offered = int(position or 0), earlier_owner == offer_to(self._worker).encode()
             # An earlier owner may have stopped in a large commit, before or after the moment that it took effect.
             if is_applying:
                 self._drain()
             else:
                 self._run("apply", _values(("unlink", self._keys.staged)), frees_memory=True, patient=False)
         return owner.decode()
+
+    def offer(self, successor: str) -> None:
+        self._redis.script("lease_offer", [self._keys.meta], [self.token, offer_to(successor)])
 
     def now(self) -> float:
         """By Redis's clock, which all replicas share."""
@@ -89,6 +96,11 @@ class Lease:
 def end_lease(redis: Connection, name: str, token: str) -> float:
     """Gives the seconds for which, at least, nothing has been committed under it."""
     return redis.script("lease_end", [stream_keys(name).meta], [token]) / 1e6
+
+
+def offer_to(worker: str) -> str:
+    """It stands in the place of a token."""
+    return f"{worker}:offer"
 
 
 def worker_of(token: str) -> str:

@@ -23,6 +23,7 @@ STATUS: dict[type[Exception], int] = {
     errors.Unusable: 422,
     errors.Busy: 429,
     errors.Unavailable: 503,
+    errors.NoRoom: 503,
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}, 503: {"Retry-After": "1"}}
 _LONGEST_DETAIL = 2000

@@ -36,5 +36,5 @@ def create_service(settings: Settings, count_fit: Callable[[str, str], None]) ->
     redis, limits = Connection(settings.redis_url or "", settings.data_dir), settings.limits
     model_cache = ModelCache(ModelStore(redis, limits), limits)
     fits = FitQueue(JobStore(redis), limits, count_fit, problems.problem_of)
-    streams = Streams(redis, model_cache, limits)
+    streams = Streams(redis, model_cache, limits, settings.replica, has_receivers=bool(settings.alertmanager_urls))
     return Service(settings, Guard(settings), redis, model_cache, fits, streams, streams.alerts, streams.outbox)

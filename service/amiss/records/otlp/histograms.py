@@ -3,11 +3,11 @@
 import math
 from array import array
 from bisect import bisect_left
-from collections.abc import MutableMapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate
 from operator import lt, sub
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 QUANTILES = (0.5, 0.99)
 NO_QUANTILES = (math.nan,) * len(QUANTILES)
@@ -31,9 +31,12 @@ class Earlier(NamedTuple):
     histogram: Histogram
     quantiles: tuple[float, ...]
 
-    @property
-    def size(self) -> int:
-        return 16 * len(self.histogram.counts) + len(self.histogram.key) + 700
+
+class Seen(Protocol):
+    """Each histogram's latest point, by its key."""
+
+    def get(self, key: str, /) -> Earlier | None: ...
+    def __setitem__(self, key: str, point: Earlier, /) -> None: ...
 
 
 def explicit_buckets(point: Any) -> tuple[Sequence[float], Sequence[float]]:
@@ -91,7 +94,7 @@ def quantiles(edges: Sequence[float], counts: Sequence[float]) -> tuple[float, .
     return tuple(found)
 
 
-def latest_quantiles(histogram: Histogram, seen: MutableMapping[str, Earlier], remember: bool) -> tuple[float, ...]:
+def latest_quantiles(histogram: Histogram, seen: Seen, remember: bool) -> tuple[float, ...]:
     """Of what a cumulative histogram has counted since its last point. Those of its whole life would hide a change."""
     key, start, time, edges, counts = histogram
     earlier = seen.get(key)

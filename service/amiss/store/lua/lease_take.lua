@@ -5,4 +5,4 @@ if owner and string.sub(owner, 1, #worker) ~= worker then return {owner} end
 -- A full server lets a script write once it has begun with a removal. Reading and deleting need an owner too.
 redis.call('HDEL', meta, 'owner')
 redis.call('HSET', meta, 'owner', token, 'earlier_committed_at', committed_at or 0)
-return {token, unpack(redis.call('HMGET', meta, 'position', 'applying'))}
+return {token, owner or '', unpack(redis.call('HMGET', meta, 'position', 'applying'))}

@@ -5,23 +5,21 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from cachetools import TTLCache
 
 from amiss.errors import Conflict
 from amiss.records.batch import Batch
 from amiss.records.otlp.histograms import Histogram, latest_quantiles
 from amiss.records.otlp.reader import Quantiles, read_otlp
 from amiss.records.prometheus.remote_write import read_remote_write
-from amiss.settings import MIB, Limits
+from amiss.settings import Limits
 from amiss.usecases.engine.definition import Definition
 from amiss.usecases.engine.intake import Intake, take_in_series
+from amiss.usecases.prometheus.last_points import LastPoints
 from amiss.usecases.replies import Tally
 from amiss.usecases.streams import feeding
 from amiss.usecases.streams.operations import operation
 from amiss.usecases.streams.owner import Owner
 from amiss.usecases.streams.routing import Streams
-
-_HISTOGRAM_BYTES, _HISTOGRAM_SECONDS = 128 * MIB, 2 * 3600
 
 
 class Exported(NamedTuple):
@@ -62,7 +60,7 @@ def export(
 
 @operation(changes=False)
 def _latest_quantiles(owner: Owner, remember: bool, histograms: Sequence[Sequence[Any]]) -> list[Quantiles]:
-    """Last points are not stored, so a new owner goes without the quantiles of one export."""
-    if "histograms" not in owner.scratch:
-        owner.scratch["histograms"] = TTLCache(_HISTOGRAM_BYTES, _HISTOGRAM_SECONDS, getsizeof=lambda last: last.size)
-    return [latest_quantiles(Histogram(*each), owner.scratch["histograms"], remember) for each in histograms]
+    last_points = LastPoints(owner)
+    found: list[Quantiles] = [latest_quantiles(Histogram(*each), last_points, remember) for each in histograms]
+    owner.count_memory()
+    return found

@@ -40,8 +40,8 @@ class Checkpoints:
             self._logged_meanwhile += len(entry)
             yield entry
 
-    def is_due(self, engine: Engine, shortest_log_bytes: int = _SHORTEST_LOG_BYTES) -> bool:
-        if self._log_bytes <= shortest_log_bytes:
+    def is_due(self, engine: Engine) -> bool:
+        if self._log_bytes <= _SHORTEST_LOG_BYTES:
             return False
         state_bytes = engine.dirty_bytes
         return self._log_bytes > max(state_bytes / _STATE_BYTES_A_LOG_BYTE, min(state_bytes / 2, _QUICK_LOG_BYTES))

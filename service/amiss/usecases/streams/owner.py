@@ -4,12 +4,13 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, NoReturn
 
+from amiss.errors import NoRoom
 from amiss.maths.model import Model
 from amiss.settings import MIB
-from amiss.store import alerts, log, streams
-from amiss.store.lease import Lease, Write
+from amiss.store import alerts, log, parcels, streams, usage
+from amiss.store.lease import Lease, NotOwner, Write, end_lease
 from amiss.usecases.engine.definition import Definition
 from amiss.usecases.engine.engine import Changes, Engine
 from amiss.usecases.engine.followed import Followed
@@ -18,9 +19,15 @@ from amiss.usecases.engine.outcome import Outcome
 from amiss.usecases.engine.status import Status
 from amiss.usecases.streams.checkpoints import Checkpoints
 from amiss.usecases.streams.context import Context, no_stream
+from amiss.usecases.streams.footprint import Footprint, bytes_for_new_keys, bytes_of_a_key, new_keys
+from amiss.usecases.streams.load import decayed, load_of_batch
+from amiss.usecases.streams.scratch import Scratch
 from amiss.usecases.streams.upgrade import upgrade
 
 _MANY_ALERTS, _MANY_BYTES = 1000, 4 * MIB
+_USAGE_STORED_EVERY_SECONDS = 2
+# A stream that lacks room for new keys moves only for this share of a budget more, or it would soon move again.
+_ROOM_WORTH_MOVING_FOR = 0.05
 
 
 class Owner:
@@ -31,15 +38,17 @@ class Owner:
         self.stored = context.store.read(name)
         """As it was when the lease was taken."""
         self.notes = self.stored.notes
-        self.scratch: dict[str, Any] = {}
-        """For operations to keep what need not be stored."""
+        self.scratch: Scratch | None = None
+        self.footprint = Footprint(context)
         self.writes: list[Write] = []
         """To be committed along with the engine's changes."""
         self.now = lease.now()
-        self.has_left = False
+        self.began_at, self.was_handed_over = time.monotonic(), lease.was_offered
         self._engine: Engine | None = None
         self._checkpoints = Checkpoints()
-        self._memory_bytes, self._scheduled, self._is_watched = 0, math.inf, False
+        self._usage, self._scheduled, self._is_watched = usage.Usage(), math.inf, False
+        self._may_start_over = True
+        """Whether the operation under way has stored nothing yet, so that another worker could do it instead."""
 
     @property
     def exists(self) -> bool:
@@ -53,6 +62,10 @@ class Owner:
     @property
     def is_loaded(self) -> bool:
         return self._engine is not None
+
+    @property
+    def is_checkpointing(self) -> bool:
+        return self._checkpoints.under_way
 
     @property
     def engine(self) -> Engine:
@@ -75,18 +88,21 @@ class Owner:
         return self.engine.followed(self.model)
 
     def begin_operation(self, changes: bool) -> None:
-        self.now = max(self.lease.now(), self.now + 1e-6)
+        self.now, self._may_start_over = max(self.lease.now(), self.now + 1e-6), True
         if changes and self._engine:
             self._excuse()
 
     def create(self, definition: Definition) -> None:
         self._engine = Engine(definition, self.limits)
+        self.context.loaded.add(self.name)
 
     def discard(self) -> None:
         """Drops the memory, as of a stream that is gone."""
         self._engine, self.stored = None, self.stored._replace(definition=None)
-        self._checkpoints = Checkpoints()
-        self._count_memory()
+        self._checkpoints, self.scratch = Checkpoints(), None
+        self.footprint.clear()
+        self.context.loaded.discard(self.name)
+        self.context.shortages.pop(self.name, None)
 
     def prepare_to_feed(self) -> None:
         if not self.is_loaded:
@@ -96,15 +112,30 @@ class Owner:
         self, intakes: Sequence[Intake], *, history: bool = False, learn: bool = True, quiet: bool = False
     ) -> list[Outcome]:
         engine, model = self.engine, self.model
-        return engine.feed(
+        new = new_keys(engine, intakes) if learn else set()
+        wanted_bytes = bytes_for_new_keys(engine, len(new), intakes[0].definition, self.limits) if new else 0
+        room = self._reserve(wanted_bytes) if wanted_bytes else 0
+        outcomes = engine.feed(
             intakes,
             self.now,
             history=history,
             learn=learn,
             quiet=quiet,
             model=model,
-            spare_bytes=self.context.spare_bytes,
+            spare_bytes=room,
         )
+        if not history:  # A backfill says nothing of the load to come.
+            records, fields = sum(len(each.batch.keys) for each in intakes), intakes[0].batch.values.shape[1]
+            self.footprint.add_load(load_of_batch(len(intakes), records, fields))
+        if wanted_bytes:
+            self.count_memory()
+        if wanted_bytes > room and new.difference(engine.ledger.keys.rows):
+            text = f"stream {self.name!r} refuses new keys, which would take its worker past {self._budget_and_remedy}"
+            self.context.note_shortage(self.name, text, bytes_of_a_key(intakes[0].definition, self.limits))
+        return outcomes
+
+    def count_memory(self, reserved_bytes: int = 0) -> None:
+        self.footprint.count(self._engine, self.scratch.memory_bytes if self.scratch else 0, reserved_bytes)
 
     def note(self, **notes: Any) -> None:
         """None removes one."""
@@ -118,7 +149,9 @@ class Owner:
         writes, self.writes = self.writes, []
         changes = self._engine.drain() if self._engine else None
         if changes:
-            self._count_memory()
+            self.count_memory()
+            if self.engine.row_count != self._usage.rows or self.now > self._usage.time + _USAGE_STORED_EVERY_SECONDS:
+                writes.append(self._store_usage())
             # Should this worker stop in a commit of many steps, another must come by and finish it.
             is_large = len(changes.alerts) > _MANY_ALERTS or sum(map(len, changes.entries)) > _MANY_BYTES
             self._schedule(self.now + 1 if is_large else self.engine.next_due)
@@ -126,6 +159,7 @@ class Owner:
                 self.context.outbox.watch(self.name)
                 self._is_watched = True
         if changes or writes:
+            self._may_start_over = False
             self.lease.commit(chain(self._writes_of(changes) if changes else (), writes), frees_memory=frees_memory)
         return bool(changes or writes)
 
@@ -142,19 +176,33 @@ class Owner:
             self._checkpoints.begin(self._engine, self.lease)
         return self._checkpoints.under_way
 
-    def prepare_to_leave(self, deadline: float | None) -> None:
-        """With a `deadline`, by the monotonic clock, it stores every page that it can, however short the log is."""
-        self.has_left = True
+    def begin_checkpoint(self) -> None:
+        """However short the log is. It goes on between calls."""
+        self.commit()
+        if self._engine and self._engine.dirty_bytes and not self._checkpoints.under_way:
+            self._checkpoints.begin(self._engine, self.lease)
+
+    def leave(self, successor: str | None) -> NoReturn:
+        """Gives the stream up, as it was at its last commit. The calls that wait go to the next owner."""
+        if self._engine and self.scratch:
+            parcels.leave(self.context.redis, self.name, self.scratch.to_parcels(self.definition.identity))
+        if successor:
+            self.lease.offer(successor)
+        else:
+            end_lease(self.context.redis, self.name, self.lease.token)
+        raise NotOwner
+
+    def prepare_to_leave(self) -> None:
         if not self._engine:
             return
-        self.commit()
-        is_due = self._engine.dirty_bytes > 0 if deadline else self._checkpoints.is_due(self._engine, 0)
-        if is_due and not self._checkpoints.under_way:
-            self._checkpoints.begin(self._engine, self.lease)
-        while self._checkpoints.under_way and time.monotonic() < (deadline or math.inf):
-            self._checkpoints.go_on(self._engine, self.lease)
+        self.writes.append(self._store_usage())
+        self.commit(frees_memory=True)
         if self._is_watched and not self._status.counts["open_alerts"]:
             self.context.outbox.watch(self.name, self.lease.now())
+
+    @property
+    def _budget_and_remedy(self) -> str:
+        return f"{self.limits.named('stream_memory_bytes')}; add memory or replicas, or delete keys or streams"
 
     @property
     def _status(self) -> Status:
@@ -164,7 +212,10 @@ class Owner:
         context, name, started = self.context, self.name, self.lease.now()
         if self.stored.definition is None:
             raise no_stream(name)
-        if not self.stored.status:
+        if self.stored.status:
+            self._usage = usage.read(context.redis, name)
+            self._reserve_to_load(Definition.from_document(self.stored.definition))
+        else:
             upgrade(context, name, self.lease, self.stored.definition)
             self.stored, self._is_watched = context.store.read(name), True
         try:
@@ -178,7 +229,12 @@ class Owner:
             )
         finally:
             self.lease.confirm()  # What a newer owner was changing meanwhile need not even make sense.
-        self._count_memory()
+        for parcel in parcels.collect(context.redis, name):
+            self.scratch = self.scratch or Scratch()
+            self.scratch.add_parcel(self.definition.identity, parcel)
+        self.count_memory()
+        self.footprint.add_load(decayed(self._usage.load, self.now - self._usage.time))
+        context.loaded.add(name)
         self._is_watched |= self._status.counts["open_alerts"] > 0
         self.now = self.lease.now()
         # If a record has arrived since the failure, then another owner heard it.
@@ -205,6 +261,33 @@ class Owner:
             self.context.schedule.bring_forward(self.name, due)
             self._scheduled = due
 
-    def _count_memory(self) -> None:
-        counted, self._memory_bytes = self._memory_bytes, self._engine.memory_bytes if self._engine else 0
-        self.context.memory_bytes += self._memory_bytes - counted
+    def _reserve(self, wanted_bytes: int) -> int:
+        """Gives the room that new keys may take. If it is too little and another worker has more, the stream moves."""
+        if wanted_bytes > self.context.spare_bytes and self._may_start_over:
+            worth_moving = max(self.context.spare_bytes, 0) + _ROOM_WORTH_MOVING_FOR * self.limits.stream_memory_bytes
+            if roomier := self.context.worker_with_room(self.footprint.memory_bytes + int(worth_moving)):
+                self.leave(roomier)
+        self.count_memory(reserved_bytes=(room := min(wanted_bytes, max(self.context.spare_bytes, 0))))
+        return room
+
+    def _reserve_to_load(self, definition: Definition) -> None:
+        """Only keys count here, and not open alerts, so that streams which fitted together always load again."""
+        context = self.context
+        rows = max(self._usage.rows, Status.from_bytes(self.stored.status).counts["keys"])
+        wanted_bytes = rows * bytes_of_a_key(definition, self.limits)
+        if wanted_bytes > max(self.limits.stream_memory_bytes - context.key_bytes, 0):
+            if roomier := context.worker_with_room(wanted_bytes):
+                self.leave(roomier)
+            text = (
+                f"stream {self.name!r} is not being served: it needs {wanted_bytes:,} bytes, which would take any "
+                f"worker past {self.limits.named('stream_memory_bytes')}; add memory or replicas, or delete streams"
+            )
+            context.failing_since.setdefault(self.name, self.now)
+            context.note_shortage(self.name, text, wanted_bytes)
+            raise NoRoom(text)
+        context.shortages.pop(self.name, None)
+        self.count_memory(reserved_bytes=wanted_bytes)
+
+    def _store_usage(self) -> Write:
+        self._usage = usage.Usage(self.engine.row_count, self.footprint.load.cores, self.now)
+        return usage.store(self._usage)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import gevent
 from gevent.event import AsyncResult
 
-from amiss.errors import Refusal, Unavailable
+from amiss.errors import NoRoom, Refusal, Unavailable
 from amiss.store.lease import Lease, NotOwner, end_lease
 from amiss.usecases.engine.intake import Outdated
 from amiss.usecases.streams.context import Context
@@ -55,7 +55,7 @@ class Queue:
                 has_changed = False
                 if calls := self._next_calls():
                     has_changed, served, calls = self._serve(owner, calls), len(calls), []
-                    if owner.has_left or (owner.holds_nothing and not self._calls):
+                    if owner.holds_nothing and not self._calls:
                         end_lease(self._context.redis, self.name, self.lease.token)
                         raise NotOwner
                     self._gather(served + len(self._calls))
@@ -93,10 +93,11 @@ class Queue:
                 results = operation.run(owner, [call.arguments for call in calls])
             else:
                 results = [operation.run(owner, *calls[0].arguments)]
-        except Unavailable:
-            raise
         except (Refusal, Outdated) as refusal:
+            if isinstance(refusal, Unavailable) and not isinstance(refusal, NoRoom):
+                raise
             results = [refusal] * len(calls)
+            owner.count_memory()  # It may have reserved some.
         has_changed = operation.changes and owner.commit()
         if self.lease.position == position:
             self.lease.confirm()

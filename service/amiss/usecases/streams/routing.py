@@ -1,5 +1,6 @@
 """Brings a call to its stream's owner: this worker, another one or, if none answers, this one from now on."""
 
+import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,17 +15,18 @@ from amiss.errors import Busy, Refusal, Unavailable
 from amiss.settings import Limits
 from amiss.store.channel import Channel, Died, Unanswered
 from amiss.store.connection import Connection
-from amiss.store.lease import NotOwner, end_lease, worker_of
+from amiss.store.lease import NotOwner, end_lease, offer_to, worker_of
 from amiss.usecases.engine.definition import Definition
 from amiss.usecases.model_cache import ModelCache
 from amiss.usecases.replies import Document
+from amiss.usecases.streams.balance import Balance
 from amiss.usecases.streams.context import Context, no_stream
 from amiss.usecases.streams.operations import Operation, answer_call, operation, pack_call, unpack_result
 from amiss.usecases.streams.owner import Owner
 from amiss.usecases.streams.queue import Queue
 
 _MOST_ATTEMPTS = 20
-_IDLE_SECONDS, _IDLE_SECONDS_WHEN_SHORT_OF_MEMORY = 600, 60
+_IDLE_SECONDS, _IDLE_SECONDS_WHILE_ANOTHER_WAITS = 600, 60
 _STOPPING_SECONDS = 15
 _LEAVING_AT_ONCE = 8
 
@@ -40,9 +42,12 @@ class Stream(NamedTuple):
 class Streams(Context):
     """One worker's way to every stream."""
 
-    def __init__(self, redis: Connection, model_cache: ModelCache, limits: Limits) -> None:
-        super().__init__(redis, model_cache, limits)
-        self._channel = Channel(redis, partial(answer_call, serve=self._serve_another_worker))
+    def __init__(
+        self, redis: Connection, model_cache: ModelCache, limits: Limits, replica: str, has_receivers: bool
+    ) -> None:
+        super().__init__(redis, model_cache, limits, replica, has_receivers)
+        self._channel = Channel(redis, self.address, partial(answer_call, serve=self._serve_another_worker))
+        self._has_stopped = False
         self._queues: dict[str, Queue] = {}
         self._tokens: LRUCache[str, str] = LRUCache(limits.streams)
         """Of the leases that other workers were last known to hold."""
@@ -67,39 +72,72 @@ class Streams(Context):
         owner = queue.owner if (queue := self._queues.get(name)) else None
         return owner.definition if owner and owner.is_loaded else self._definitions.get(name)
 
+    def owners(self) -> list[Owner]:
+        """Of the streams that this worker has loaded."""
+        return [queue.owner for queue in self._queues.values() if queue.owner and queue.owner.is_loaded]
+
     def ask(self, name: str, asked: Operation, *arguments: Any) -> Any:
         for _ in range(_MOST_ATTEMPTS):
             with suppress(NotOwner):
                 if queue := self._queues.get(name):
                     return queue.ask(asked, arguments)
                 token = self._tokens.get(name) or self.store.owner(name)
-                if token and worker_of(token) != self._channel.address:
+                if token and worker_of(token) != self.address:
                     return self._ask_another_worker(name, token, asked, arguments)
-                self._channel.listen()
-                on_end = partial(self._queues.pop, name)
-                queue = self._queues.setdefault(name, Queue(self, name, self._channel.address, on_end))
-                return queue.ask(asked, arguments)
+                return self._take(name).ask(asked, arguments)
         raise Busy(f"stream {name!r} keeps moving between workers; try again")
 
-    def unload_idle(self) -> None:
-        if self._queues:
+    def stay_in_touch(self) -> None:
+        """Call it often. Other workers hand streams only to one that listens and reports."""
+        if not self._has_stopped:
             self._channel.listen()  # Again, if Redis has dropped the subscription.
-        is_short = self.spare_bytes < self.limits.stream_memory_bytes / 4
-        before = time.monotonic() - (_IDLE_SECONDS_WHEN_SHORT_OF_MEMORY if is_short else _IDLE_SECONDS)
+            self.report()
+
+    def unload_idle(self) -> None:
+        is_wanted = any(name not in self.loaded for name in self.shortages)
+        before = time.monotonic() - (_IDLE_SECONDS_WHILE_ANOTHER_WAITS if is_wanted else _IDLE_SECONDS)
         for queue in list(self._queues.values()):
             if queue.used_at < before:
-                self._unload(queue, None)
+                self.hand_over(queue.name, None)
+
+    def hand_over(self, name: str, successor: str | None, deadline: float = math.inf) -> None:
+        """To another worker, or else to whichever is asked next. Its requests wait only while that one loads it.
+
+        A checkpoint comes first, until the `deadline` by the monotonic clock, so that there is little log to replay.
+        """
+        if not (queue := self._queues.get(name)):
+            return
+        with suppress(NotOwner, Refusal):
+            if time.monotonic() < deadline:
+                queue.ask(_begin_checkpoint, [])
+            while queue.owner and queue.owner.is_checkpointing and time.monotonic() < deadline:
+                gevent.sleep(0.005)
+            if self._queues.get(name) is queue:
+                queue.ask(_leave, [successor])
+        if successor:
+            with suppress(NotOwner, Refusal):
+                self._ask_another_worker(name, offer_to(successor), _load, [])
 
     def stop(self) -> None:
-        """Checkpoints this worker's streams and gives them up, so that the next owner has no log to replay."""
-        deadline = time.monotonic() + _STOPPING_SECONDS
+        """Hands this worker's streams to those that stay."""
+        self.is_leaving = self._has_stopped = True
+        deadline, successors = time.monotonic() + _STOPPING_SECONDS, {}
+        with suppress(Unavailable):
+            if others := self.other_workers():
+                successors = Balance(others).successors({owner.name: owner.footprint.size for owner in self.owners()})
         with gevent.Timeout(2 * _STOPPING_SECONDS, False):
-            Pool(_LEAVING_AT_ONCE).map(partial(self._unload, deadline=deadline), list(self._queues.values()))
+            Pool(_LEAVING_AT_ONCE).map(
+                lambda name: self.hand_over(name, successors.get(name), deadline), list(self._queues)
+            )
+        with suppress(Unavailable):
+            self.workers.remove(self.address)
+        self._channel.close()
 
-    def _unload(self, queue: Queue, deadline: float | None) -> None:
-        with suppress(NotOwner, Refusal):
-            if self._queues.get(queue.name) is queue:
-                queue.ask(_leave, [deadline])
+    def _take(self, name: str) -> Queue:
+        if self._has_stopped:
+            raise Unavailable("this worker is stopping; send the request again")
+        self._channel.listen()
+        return self._queues.setdefault(name, Queue(self, name, self.address, partial(self._queues.pop, name)))
 
     def _ask_another_worker(self, name: str, token: str, asked: Operation, arguments: Sequence[Any]) -> Any:
         self._tokens[name] = token
@@ -112,6 +150,7 @@ class Streams(Context):
             seconds_without_commit = end_lease(self.redis, name, token)
             if isinstance(error, Unanswered):
                 self.failing_since[name] = time.time() - (time.monotonic() - sent_at)
+                self.workers.remove(worker_of(token))
             if asked.changes and isinstance(error, Unanswered):
                 may_have_been_done = seconds_without_commit < time.monotonic() - sent_at
                 # What may have killed one owner is not brought to the next.
@@ -123,6 +162,11 @@ class Streams(Context):
             raise NotOwner from None
 
     def _serve_another_worker(self, name: str, token: str, asked: Operation, arguments: Sequence[Any]) -> Any:
+        if token == offer_to(self.address) and not self.is_leaving:
+            # The call itself comes again, with the new token: only by that could its sender stop it.
+            with suppress(Refusal):
+                (self._queues.get(name) or self._take(name)).ask(_load, [])
+                self.report()
         queue = self._queues.get(name)
         if queue is None or queue.lease.token != token:
             raise NotOwner
@@ -135,5 +179,11 @@ def _load(owner: Owner) -> None:
 
 
 @operation(changes=False)
-def _leave(owner: Owner, deadline: float | None) -> None:
-    owner.prepare_to_leave(deadline)
+def _begin_checkpoint(owner: Owner) -> None:
+    owner.begin_checkpoint()
+
+
+@operation(changes=False)
+def _leave(owner: Owner, successor: str | None) -> None:
+    owner.prepare_to_leave()
+    owner.leave(successor)
