@@ -37,6 +37,10 @@ class Conflict(Refusal):
     """The request contradicts what is stored."""
 
 
+class Stale(Refusal):
+    """What the request would change is no longer as the caller last saw it."""
+
+
 class Busy(Refusal):
     """Too much is waiting already; the same request may work later."""
 

@@ -1,11 +1,15 @@
 """A stream's settings, and what its first records settled."""
 
+import hashlib
 import math
+import re
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
+
+import orjson
 
 from amiss.errors import Conflict, Unusable
 from amiss.records.cells import quote
@@ -19,6 +23,7 @@ from amiss.usecases.replies import Document
 _FIXED_BY_RECORDS = ("key_field", "time_field", "model", "exclude", "counters")
 _BY_FIELD = ("direction", "min_change", "unit", "ceiling", "floor")
 _SHORTEST_PERIOD_DAYS = {"daily": 1, "weekly": 7, "monthly": 28, "yearly": 365}
+_PROMQL_TOKEN = re.compile(r""""(?:\\.|[^"\\])*+"?|'(?:\\.|[^'\\])*+'?|`[^`]*+`?|#.*|[\w.]+|\S""")
 
 Page = Literal["auto", "always", "never"]
 
@@ -68,6 +73,19 @@ class StreamSettings:
     def label_fields(self) -> list[str]:
         """The fields that say whose and when a record is. They are never learned."""
         return [*self.key_fields, *filter(None, [self.time_field])]
+
+    def chosen(self) -> Document:
+        """Those that differ from their defaults."""
+        defaults = vars(StreamSettings())
+        return {name: value for name, value in vars(self).items() if value != defaults[name]}
+
+    def asks_the_same(self, other: "StreamSettings") -> bool:
+        """Whether the two queries differ at most in their spacing and comments."""
+        mine, theirs = (
+            [token for token in _PROMQL_TOKEN.findall(query or "") if not token.startswith("#")]
+            for query in (self.query, other.query)
+        )
+        return mine == theirs
 
     def quiet_edge(self, number: int, edge: Literal["start", "end"]) -> float:
         """In Unix seconds. A time without an offset is by the stream's clocks."""
@@ -121,6 +139,12 @@ class Definition:
     def rates(self) -> str:
         """What a counter's rate is per."""
         return "second" if self.timed else "record"
+
+    @property
+    def etag(self) -> str:
+        """It changes with the settings, and not with what records settle."""
+        chosen = orjson.dumps([self.identity, self.settings.chosen()], option=orjson.OPT_SORT_KEYS)
+        return hashlib.sha256(chosen).hexdigest()[:24]
 
     @classmethod
     def from_document(cls, document: Mapping[str, Any]) -> "Definition":

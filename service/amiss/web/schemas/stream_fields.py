@@ -1,6 +1,7 @@
 """Kinds of option that only streams have."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,14 @@ from amiss.records.times import iso_seconds, unix_seconds
 from amiss.web.schemas.fields import Number, Object, Option
 
 _MOST_LABELS, _LONGEST_LABELS = 64, 4096
+_UNITS = {
+    "s|secs?|seconds?": 1,
+    "m|mins?|minutes?": 60,
+    "h|hrs?|hours?": 3600,
+    "d|days?": 86_400,
+    "w|weeks?": 604_800,
+}
+_DURATION_PART = rf" *(\d+(?:\.\d+)?) *({'|'.join(_UNITS)})(?![a-z])"
 
 
 class ShortText(Option):
@@ -28,6 +37,28 @@ class Share(Option):
     def read(self, value: Any) -> str | None:
         is_share = isinstance(value, str) and value.endswith("%") and Number(least=0).read(value[:-1]) is not None
         return value if is_share else None
+
+
+class Duration(Option):
+    """Seconds, or text with units. It is read as seconds.
+
+    >>> [Duration("", Number()).read(text) for text in (90, "90", "1 day", "1h30m", "1.5 hours", "1 month", "5ms")]
+    [90.0, 90.0, 86400.0, 5400.0, 5400.0, None, None]
+    """
+
+    def __init__(self, description: str, seconds: Option) -> None:
+        self._seconds = seconds
+        with_units = {"type": "string", "pattern": f"^({_DURATION_PART})+$", "maxLength": 64}
+        wants = f"a time such as '5m' or '1 day', or in seconds {seconds.wants}"
+        super().__init__(description, wants, {"anyOf": [seconds.spec, with_units]})
+
+    def read(self, value: Any) -> float | None:
+        if isinstance(value, str) and len(value) <= 64 and re.fullmatch(f"({_DURATION_PART})+ *", value):
+            value = sum(
+                float(count) * next(seconds for names, seconds in _UNITS.items() if re.fullmatch(names, unit))
+                for count, unit in re.findall(_DURATION_PART, value)
+            )
+        return self._seconds.read(value)
 
 
 class Moment(Option):
