@@ -3946,6 +3946,9 @@ components:
         warnings:
           description: Changes nothing.
           readOnly: true
+        blind:
+          description: Changes nothing.
+          readOnly: true
       additionalProperties: false
     Stream:
       type: object
@@ -4400,7 +4403,13 @@ components:
           description: What has kept going wrong in the last quarter of an hour.
           items:
             type: string
+        blind:
+          type:
+          - string
+          - 'null'
+          description: 'Why the stream cannot see, if so: its query fails, or all its records are skipped.'
       required:
+      - blind
       - flagged
       - keys
       - last_arrival
@@ -5345,7 +5354,7 @@ components:
           type: string
         warnings:
           type: array
-          description: Why alerts are not reaching an Alertmanager.
+          description: Such as a stream that is blind, or why alerts are not reaching an Alertmanager.
           items:
             type: string
         redis:

@@ -37,6 +37,15 @@ groups:
         annotations:
           summary: One batch in a hundred takes over a second on {{ $labels.instance }}.
 
+      # A stream whose sender has merely stopped is not blind. Its silent_after tells of that.
+      - alert: AmissStreamBlind
+        expr: >-
+          time() - max by (stream) (amiss_stream_last_success_seconds) > 180
+          unless max by (stream) (amiss_stream_blind) == 0
+        for: 2m
+        annotations:
+          summary: Stream {{ $labels.stream }} cannot see, so it will not alert. Its warnings say why.
+
       # Remote write is left out: a healthy Prometheus always sends some NaN samples.
       - alert: AmissSkippingRecords
         expr: >-

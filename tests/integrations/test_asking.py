@@ -10,10 +10,6 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
-from amiss.settings import Limits, PrometheusAccess
-from amiss.usecases.prometheus import gaps
-from amiss.usecases.prometheus.client import Prometheus
-from amiss.usecases.prometheus.paging import pages
 from tests.support.client import Client
 from tests.support.processes import AMISS, Amiss, Redis, clean_environment, eventually, free_port
 from tests.support.prometheus import prometheus, stand_in
@@ -47,7 +43,7 @@ def test_a_backtest_finds_the_outage_in_a_ratio(real, tmp_path):
     assert done.returncode == 0, done.stderr
     (alert,) = json.loads(done.stdout)["alerts"]
     assert (alert["key"], alert["time"], alert["reason"]) == ('{job="shop"}', real.outage, "recovered")
-    assert ("only from" in done.stderr, "scraped nothing" in done.stderr) == (True, False)
+    assert ("only from" in done.stderr, "gaps" in done.stderr) == (True, False)
     assert "s3cret" not in done.stdout + done.stderr + report.read_text()
 
 
@@ -70,11 +66,15 @@ def test_a_backtest_that_gets_nothing_says_why(real):
         assert "Traceback" not in done.stderr
 
 
+def test_a_backtest_of_a_counter_suggests_its_rate(real):
+    assert "ask for rate(served_total[5m])" in backtest("--prometheus", real.url, "--query", "served_total").stderr
+
+
 def test_a_stream_learns_the_past_as_history_and_again_when_its_query_changes(real, tmp_path, stream):
     with Amiss(tmp_path, 1, AMISS_PROMETHEUS_URL=real.url) as amiss:
         api = Client(amiss.url)
-        api.put(stream, {"query": "rate(failed_total["})
-        assert "parse error" in eventually(lambda: api.get(stream)["warnings"])[0]
+        assert "parse error" in api.refusal(422, "PUT", stream, {"query": "rate(failed_total["})
+        api.refusal(404, "GET", stream)
         api.put(stream, {"query": "no_such_series"})
         eventually(lambda: "no values" in "".join(api.get(stream)["warnings"]))
         for query, key, level in [(RATIO, '{job="shop"}', 0.01), (f"sum({RATIO}) * 100", "{}", 1)]:
@@ -92,7 +92,11 @@ def keys(api, stream):
     return api.get(f"{stream}/keys")["keys"]
 
 
-def test_one_worker_asks_for_each_step_once_whichever_side_goes_down(tmp_path, stream):
+def asked_for(server):
+    return [asked["times"] for asked in server.asked if asked["query"] == "load"]
+
+
+def test_one_worker_asks_for_each_step_once_whichever_side_goes_down(tmp_path, stream, name):
     noise, jump_at = np.random.default_rng(0).normal(50, 1, 10_000), [np.inf]
 
     def load_at(second):
@@ -101,13 +105,13 @@ def test_one_worker_asks_for_each_step_once_whichever_side_goes_down(tmp_path, s
     with ExitStack() as stack:
         server, redis = stack.enter_context(stand_in(load=load_at)), stack.enter_context(Redis(tmp_path / "redis"))
         ages = []
-        server.instead = lambda times: ages.append(time.time() - times[-1])
+        server.instead = lambda times: ages.append(time.time() - times[-1]) if times in asked_for(server) else None
         variables = {"REDIS_URL": redis.url, "AMISS_PROMETHEUS_URL": server.url, "AMISS_PROMETHEUS_SETTLE_SECONDS": 2}
         first, second = (stack.enter_context(Amiss(tmp_path / name, 1, **variables, **SECRETS)) for name in "ab")
         api = Client(first.url)
         api.put(stream, {"query": "load", "step": 1, "backfill": 400})
         eventually(lambda: api.get(stream)["records"] >= 404)
-        lasts = [asked["times"][-1] for asked in server.asked[2:]]
+        lasts = [times[-1] for times in asked_for(server)[2:]]
         assert lasts == sorted(set(lasts))
         assert min(ages) >= 2
 
@@ -115,84 +119,34 @@ def test_one_worker_asks_for_each_step_once_whichever_side_goes_down(tmp_path, s
         jump_at[0] = int(time.time())
         (warning,) = eventually(lambda: api.get(stream)["warnings"])
         assert "500 (out of order" in warning
+        assert api.get("/health")["warnings"] == [f"stream {name} is blind: its query fails"]
         first.kill_everything()
         server.instead, api = lambda _: None, Client(second.url)
         (alert,) = eventually(lambda: api.get(f"{stream}/alerts")["alerts"])
         assert alert["time"] == time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(jump_at[0]))
 
+        assert api.get("/health")["status"] == "ok"
+
         end = int(time.time())
         server.series["load"] = lambda second: load_at(second) if second < end else None
-        eventually(lambda: api.get(f"{stream}/alerts")["alerts"][0]["reason"] == "forgotten")
-        every_step = {step for asked in server.asked[1:] for step in asked["times"] if server.series["load"](step)}
+        eventually(lambda: "amiss_value" not in api.send("GET", f"{stream}/metrics").text.replace(" amiss_value", ""))
+        assert [each["state"] for each in api.get(f"{stream}/alerts")["alerts"]] == ["open"]
+        # The first answer begins with three steps from before the backfill.
+        every_step = range(asked_for(server)[2][3], end)
         described = api.get(stream)
-        assert (described["records"], described["late"], described["warnings"]) == (len(every_step) - 1, 0, [])
+        assert (described["records"], described["late"], described["warnings"]) == (len(every_step), 0, [])
         said = warning + first.log.read_text() + second.log.read_text()
         assert said.count("out of order") >= 2
         assert not [secret for secret in SECRETS.values() if secret in said]
 
 
-def test_a_gap_in_scraping_spoils_only_the_steps_that_it_names(tmp_path):
-    start, random = int(time.time()) // 60 * 60 - 6000, np.random.default_rng(0)
-    times = start + 7 + 15 * np.arange(400)
-    scraped = ~(((times > start + 1800) & (times < start + 1900)) | ((times > start + 3600) & (times < start + 4300)))
-    totals = random.poisson(15_000, len(times)).cumsum()
-    past = {"sent_total": zip(times[scraped], totals[scraped], strict=True), "up": [(at, 1) for at in times[scraped]]}
-    query, since, last = "rate(sent_total[5m])", start + 900, start + 5940
-    with prometheus(tmp_path, past=past) as real:
-        client = Prometheus(PrometheusAccess(real.url), Limits())
-        stretches = gaps.distorted(client, query, since, last)
-        rates = {False: [], True: []}
-        for after, until, within in gaps.split(since, last, 5, stretches):
-            rates[within] += [
-                rate for page in pages(client, query, after, until, 5) for rate in page.batch.values[:, 0]
-            ]
-        assert gaps.distorted(client, query, since, start + 1790) == gaps.distorted(client, "up", since, last) == []
-        assert gaps.distorted(client, query, since, start + 1850)[0] == (start + 1792, start + 1910)
-        done = backtest("--prometheus", real.url, "--query", query, "--warm-up", "20", "--min-change", "5%", "--json")
-        assert f"the alerts of {json.loads(done.stdout)['alerts'][0]['time']}" in done.stderr
-        assert "ask for rate(sent_total[5m])" in backtest("--prometheus", real.url, "--query", "sent_total").stderr
-    assert rates[False] == pytest.approx([1000] * len(rates[False]), rel=0.02)
-    assert min(rates[True]) < 200
-    assert sum(end - begin for begin, end in stretches) < 2 * (100 + 700 + 2 * 90)
-
-
-def test_a_restart_of_prometheus_opens_no_alert_and_hides_none_after_it(tmp_path, stream):
-    noise, down, jump_at = np.random.default_rng(0).normal(50, 1, 10_000), [np.inf, np.inf], [np.inf]
-
-    def rate_at(second):
-        spoiled = any(down[0] < edge <= down[1] for edge in (second, second - 4))
-        return 0 if spoiled else noise[second % len(noise)] + 500 * (second >= jump_at[0])
-
-    def answer(times):
-        if down[0] < time.time() < down[1]:
-            return 503, b"Service Unavailable"
-        if "timestamp(up)" in server.asked[-1]["query"]:
-            scrapes = [[at, str(down[0] if down[0] < at <= down[1] else at)] for at in times]
-            return 200, {"status": "success", "data": {"result": [{"values": scrapes}]}}
-        return None
-
-    with stand_in(rate=rate_at) as server:
-        server.instead = answer
-        with Amiss(tmp_path, 1, AMISS_PROMETHEUS_URL=server.url, AMISS_PROMETHEUS_SETTLE_SECONDS=1) as amiss:
-            api = Client(amiss.url)
-            api.put(stream, {"query": "rate(sent_total[4s])", "step": 1, "backfill": 400})
-            eventually(lambda: api.get(stream)["records"] > 400)
-            down[0] = int(time.time()) + 1
-            eventually(lambda: api.get(stream)["warnings"])
-            down[1] = max(int(time.time()), down[0] + 3)
-            eventually(lambda: not api.get(stream)["warnings"])
-            jump_at[0] = int(time.time()) + 7
-            (alert,) = eventually(lambda: api.get(f"{stream}/alerts")["alerts"])
-    assert alert["time"] == time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(jump_at[0]))
-
-
 def test_a_prometheus_that_hangs_holds_up_nothing_else(tmp_path, stream):
     with stand_in(up=lambda _: 1) as server:
-        server.instead = lambda _: "hang" if server.asked[-1]["query"] == "slow" else None
+        server.instead = lambda times: "hang" if server.asked[-1]["query"] == "slow" and times[0] > 1e6 else None
         with Amiss(tmp_path, 1, AMISS_PROMETHEUS_URL=server.url, AMISS_MAX_QUERY_SECONDS=2) as amiss:
             api = Client(amiss.url)
             api.put(f"{stream}.slow", {"query": "slow"})
-            eventually(lambda: server.asked)
+            eventually(lambda: [asked["query"] for asked in server.asked].count("slow") > 1)
             api.put(stream, {"query": "up", "backfill": 0})
             assert eventually(lambda: api.get(stream)["records"]) <= 2
             assert "AMISS_MAX_QUERY_SECONDS" in eventually(lambda: api.get(f"{stream}.slow")["warnings"])[0]

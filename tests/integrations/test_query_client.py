@@ -10,6 +10,7 @@ import pytest
 from amiss.settings import Limits, PrometheusAccess
 from amiss.usecases.prometheus import paging
 from amiss.usecases.prometheus.client import Prometheus, Unanswered
+from amiss.usecases.prometheus.reader import Reader
 from tests.support.processes import free_port
 from tests.support.prometheus import prometheus, stand_in
 
@@ -18,7 +19,7 @@ START = 1_700_000_040
 
 def pages_of(url, steps, query="load", limits=None, **access):
     client = Prometheus(PrometheusAccess(url, **access), limits or Limits())
-    return list(paging.pages(client, query, START, START + 60 * steps, 60))
+    return list(Reader(client, query, 60, START).pages(START + 60 * steps))
 
 
 def records(pages):
@@ -35,7 +36,9 @@ def test_a_real_prometheus_gives_every_step_once_past_its_limits_on_points_and_s
         pages = pages_of(real.url, 12_000)
         expected = [(time, key, value) for key, own in past.items() for time, value in own[1:]]
         assert records(pages) == sorted(expected)
-        assert [page.batch.ended_keys for page in pages if page.batch.ended_keys] == [{brief: START + 6000}]
+        # It is missed at its third step away, and given up a day after its first.
+        assert [page.batch.missing_keys for page in pages if page.batch.missing_keys] == [{brief: START + 6120}]
+        assert [page.batch.ended_keys for page in pages if page.batch.ended_keys] == [{brief: START + 6000 + 86_400}]
         assert records(pages_of(real.url, 1, "sum(load)")) == [(START + 60, "{}", 2 * noise[1])]
         assert records(pages_of(real.url, 5, "load * 0 / 0 or vector(1) / 0")) == []
         with pytest.raises(Unanswered, match=r"400 .*parse error"):
@@ -44,21 +47,27 @@ def test_a_real_prometheus_gives_every_step_once_past_its_limits_on_points_and_s
             pages_of(f"{real.url}/api/v1", 5)
 
 
-def test_pages_are_bounded_and_a_series_ends_once_wherever_they_are_cut(monkeypatch):
+def test_pages_are_bounded_and_a_series_is_missed_once_wherever_they_are_cut(monkeypatch):
     monkeypatch.setattr(paging, "_SAMPLES_A_PAGE", 6)
     for end in range(1, 9):
         gone_at = START + 60 * end
         with stand_in(a=lambda time: math.nan, b=lambda time, at=gone_at: 0 if time < at else None) as server:
-            pages = pages_of(server.url, 8)
-        assert [end for page in pages for end in page.batch.ended_keys.items()] == [("b", gone_at)]
+            pages = pages_of(server.url, 10)
+        assert [end for page in pages for end in page.batch.missing_keys.items()] == [("b", gone_at + 120)]
         assert records(pages) == [(time, "b", 0) for time in range(START + 60, gone_at, 60)]
-        assert pages[0].last < pages[-1].last == START + 60 * 8
+        assert pages[0].last < pages[-1].last == START + 60 * 10
 
 
 def test_the_first_page_is_bounded_though_the_series_have_ended(monkeypatch):
     monkeypatch.setattr(paging, "_SAMPLES_A_PAGE", 100)
     with stand_in(**dict.fromkeys("abcd", lambda time: 0 if time <= START + 60 * 90 else None)) as server:
-        assert [len(page.batch.keys) for page in pages_of(server.url, 100)] == [100, 100, 100, 60]
+        client = Prometheus(PrometheusAccess(server.url), Limits())
+        assert [matrix.present.sum() for matrix in paging.matrices(client, "load", START, START + 6000, 60)] == [
+            100,
+            100,
+            100,
+            60,
+        ]
 
 
 def test_an_answer_past_the_limit_on_bytes_is_asked_for_in_smaller_pages():
@@ -66,14 +75,22 @@ def test_an_answer_past_the_limit_on_bytes_is_asked_for_in_smaller_pages():
         assert len(records(pages_of(server.url, 500, limits=Limits(body_bytes=2000)))) == 500
 
 
-def test_gzip_warnings_and_native_histograms():
+def test_gzip_warnings_infos_and_native_histograms():
     result = [{"metric": {}, "values": [[START + 60, "2"]]}, {"metric": {"a": "b"}, "histograms": [[START, {}]]}]
-    body = json.dumps({"status": "success", "data": {"result": result}, "warnings": ["a store is down"]})
+    body = json.dumps(
+        {
+            "status": "success",
+            "data": {"result": result},
+            "warnings": ["a store is down"],
+            "infos": ["metric might not be a counter"],
+        }
+    )
     with stand_in() as server:
         server.instead = lambda _: (200, gzip.compress(body.encode()), ("Content-Encoding", "gzip"))
         (page,) = pages_of(server.url, 1)
     assert records([page]) == [(START + 60, "{}", 2)]
-    assert ["store is down" in page.warnings[0], "histogram_quantile" in page.warnings[1]] == [True, True]
+    for warning, words in zip(page.warnings, ["store is down", "not be a counter", "histogram_quantile"], strict=True):
+        assert words in warning
 
 
 @pytest.mark.parametrize(
@@ -86,6 +103,7 @@ def test_gzip_warnings_and_native_histograms():
         ((200, {"status": "success", "data": {"result": [{"values": [[1], [2]]}]}}), "not in the form"),
         ((200, {"status": "success", "data": {"result": [{}, {}, {}]}}), "AMISS_MAX_KEYS"),
         ((200, b"junk", ("Content-Encoding", "gzip")), "broke off"),
+        ((200, {"status": "success", "isPartial": True, "data": {"result": []}}), "partial answer"),
         ((302, b"", ("Location", "/elsewhere")), "redirects"),
         ((503, b"Service Unavailable"), "503 .Service Unavailable"),
         ((422, {"status": "error", "error": "too many samples"}), "too many samples"),
@@ -96,6 +114,7 @@ def test_a_failure_names_its_cause(reply, cause):
         server.instead = lambda _: reply
         with pytest.raises(Unanswered, match=cause):
             pages_of(server.url, 1, limits=Limits(keys=2, query_seconds=0.2 if reply == "hang" else 30))
+    assert (server.asked[0]["partial_response"], server.asked[0]["deny_partial_response"]) == ("false", "1")
 
 
 def test_credentials_are_sent_and_never_repeated():

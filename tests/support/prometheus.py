@@ -1,4 +1,4 @@
-"""A real Prometheus on loopback, with a past if one is wanted; and a stand-in that can fail."""
+"""A real Prometheus or VictoriaMetrics on loopback, with a past if one is wanted; and a stand-in that can fail."""
 
 import json
 import shutil
@@ -45,6 +45,20 @@ def prometheus(folder, configuration=None, past=None, flags=()):
     return server(folder, program, "prometheus.yml", "--storage.tsdb.path=data", *flags)
 
 
+def victoria_metrics(folder, *flags):
+    address, program = f"127.0.0.1:{free_port()}", needed(shutil.which("victoria-metrics"), "VictoriaMetrics")
+    command = [program, f"-httpListenAddr={address}", "-storageDataPath=data", "-memory.allowedBytes=200MB", *flags]
+    process = Process(folder, command, ready=lambda: requests.get(f"http://{address}/health", timeout=10).ok)
+    process.url = f"http://{address}"
+    return process
+
+
+def load(victoria, past):
+    lines = (f"{key} {value} {int(time * 1000)}\n" for key, samples in past.items() for time, value in samples)
+    requests.post(f"{victoria.url}/api/v1/import/prometheus", "".join(lines), timeout=30).raise_for_status()
+    requests.get(f"{victoria.url}/internal/force_flush", timeout=30).raise_for_status()
+
+
 def ask(prometheus, query):
     answer = requests.get(f"{prometheus.url}/api/v1/query", {"query": query}, timeout=30).json()
     assert answer["status"] == "success", (query, answer)
@@ -55,7 +69,7 @@ class _StandIn(BaseHTTPRequestHandler):
     def do_POST(self):
         form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
         times = range(int(form["start"]), int(form["end"]) + 1, int(form["step"]))
-        self.server.asked.append({"path": self.path, "headers": self.headers, "query": form["query"], "times": times})
+        self.server.asked.append({"path": self.path, "headers": self.headers, **form, "times": times})
         reply = self.server.instead(times) or (200, self.matrix(times))
         if reply == "hang":
             self.server.over.wait()

@@ -21,6 +21,8 @@ class Batch:
     """The records to skip. The one that was added last is shown as the stream's `last_error`."""
     ended_keys: Mapping[str, float] = field(default_factory=dict)
     """Keys that the sender says are gone, and the time of their end."""
+    missing_keys: Mapping[str, float] = field(default_factory=dict)
+    """Series that have left a query's answer though they should go on, and when that was noticed."""
     metric_types: Mapping[str, str] = field(default_factory=dict)
     """By the name of a series: `counter` or `gauge`, as the sender says."""
     counters: np.ndarray | None = None
@@ -48,5 +50,6 @@ def joined(batches: Sequence[Batch]) -> Batch:
         np.concatenate([batch.values for batch in batches]),
         {start + at: fault for start, batch in zip(starts, batches, strict=True) for at, fault in batch.faults.items()},
         batches[-1].ended_keys,
+        batches[-1].missing_keys,
         counters=np.concatenate(told) if len(told) == len(batches) else None,
     )

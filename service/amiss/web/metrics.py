@@ -1,6 +1,7 @@
 """Prometheus metrics. Workers count into shared files, so any of them can answer for all."""
 
 import os
+import time
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -65,7 +66,7 @@ class _StoredState(Collector):
         up = 1
         try:
             health = self._service.redis.health()
-            counts = managing.counts(self._service.streams)
+            statuses = managing.statuses(self._service.streams)
         except Unavailable:
             up = 0
         yield GaugeMetricFamily("amiss_redis_up", "Whether Redis would take a write", up)
@@ -76,9 +77,16 @@ class _StoredState(Collector):
         yield GaugeMetricFamily("amiss_redis_max_memory_bytes", "Its limit; 0 for none", health["max_memory"])
         for count, meaning in (("open_alerts", "Alerts that are open"), ("keys", "Keys that a stream holds")):
             gauge = GaugeMetricFamily(f"amiss_{count}", meaning, labels=["stream"])
-            for name in counts:
-                gauge.add_metric([name], counts[name][count])
+            for name, status in statuses.items():
+                gauge.add_metric([name], status.counts[count])
             yield gauge
+        meaning = "When a usable record last arrived, or the query was last answered, in Unix time; 0 if never"
+        success = GaugeMetricFamily("amiss_stream_last_success_seconds", meaning, labels=["stream"])
+        blind = GaugeMetricFamily("amiss_stream_blind", "Whether the stream cannot see", labels=["stream"])
+        for name, status in statuses.items():
+            success.add_metric([name], status.last_success or status.last_arrival or 0)
+            blind.add_metric([name], bool(status.blindness(time.time())))
+        yield from (success, blind)
 
 
 @cache

@@ -7,6 +7,7 @@ from flask import Blueprint
 
 from amiss.store.deliveries import Deliveries
 from amiss.usecases.replies import Document
+from amiss.usecases.streams.blindness import Blindness
 from amiss.web import metrics, openapi
 from amiss.web.auth import Role
 from amiss.web.endpoints import Call, Operation, endpoint
@@ -16,13 +17,14 @@ from amiss.web.schemas.common import Job
 from amiss.web.schemas.operations import Health, Liveness
 
 blueprint = Blueprint("operations", __name__)
-_version = cache(version)
+_version, _blindness = cache(version), cache(Blindness)
 
 
 @endpoint(blueprint, "GET", "/health", Operation(Role.ANYONE, {200: Health}, for_probes=True))
 def get_health(call: Call) -> Document:
     """Whether the service can do its work: 503, with the cause, if Redis would refuse a write."""
     redis, faults = call.service.redis.health(), Deliveries(call.service.redis).faults()
+    faults += _blindness(call.service.streams).warnings()
     # Still a 200: a dead Alertmanager must not take every replica out of a load balancer.
     return {"status": "degraded" if faults else "ok", "version": _version("amiss"), "warnings": faults, "redis": redis}
 

@@ -10,6 +10,7 @@ from amiss.records.pacing import slices
 from amiss.settings import MIB, Limits
 from amiss.usecases.engine.definition import Definition
 from amiss.usecases.engine.intake import Intake, names_in, take_in
+from amiss.usecases.prometheus.client import Prometheus
 from amiss.usecases.replies import Document
 from amiss.usecases.streams import alerts, feeding, keys, managing
 from amiss.web import examples, metrics
@@ -33,7 +34,10 @@ _STREAM = "/v1/streams/<name>"
 )
 def put_stream(call: Call, name: str) -> Reply:
     """Create a stream, or change its settings."""
-    stream, created = managing.put(call.service.streams, name, call.document_options(), _has_prometheus(call))
+    changes, access = call.document_options(), call.service.settings.prometheus
+    if access and changes.get("query"):
+        Prometheus(access, call.limits).check(changes["query"])
+    stream, created = managing.put(call.service.streams, name, changes, _has_prometheus(call))
     return json_reply(stream, 201 if created else 200)
 
 

@@ -3,7 +3,6 @@
 import math
 import os
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -11,17 +10,16 @@ from amiss.cli.backtest.terminal import progress
 from amiss.errors import Unusable
 from amiss.records.batch import Batch
 from amiss.records.prometheus.series import name_of
-from amiss.records.times import iso_seconds, iso_time
+from amiss.records.times import iso_time
 from amiss.settings import Limits, read_prometheus_access
 from amiss.usecases.backtest.replay import Replay
 from amiss.usecases.engine.definition import StreamSettings
-from amiss.usecases.prometheus import gaps
 from amiss.usecases.prometheus.client import Prometheus
-from amiss.usecases.prometheus.paging import pages, settled
+from amiss.usecases.prometheus.paging import settled
+from amiss.usecases.prometheus.reader import Reader
 from amiss.usecases.replies import Document
 
 _DAY, _DAYS = 86_400, 14
-_MOST_MOMENTS_CHECKED, _LOOK_BACK_SECONDS = 20, 600
 
 
 def replay_prometheus(
@@ -31,7 +29,7 @@ def replay_prometheus(
     prometheus, query = _connect(flags["prometheus"], limits), flags["query"]
     step, warnings = int(flags["step"] or StreamSettings.step), list[str]()
     replay = start({"query": query, "step": step})
-    for batch in _batches(prometheus, query, flags["days"] or _DAYS, step, warnings):
+    for batch in _batches(prometheus, replay.definition.settings, flags["days"] or _DAYS, warnings):
         replay.feed_series(batch)
     outcome = replay.outcome()
     for alert in outcome["alerts"]:  # There is no file for them to point into.
@@ -39,20 +37,19 @@ def replay_prometheus(
     levels = (name_of(key) for key, row in replay.keys.rows.items() if not replay.keys.states.is_counter[row].any())
     if total := next((name for name in levels if name.endswith("_total")), None):
         warnings.append(f"{total} is judged as a level; if it is a counter, ask for rate({total}[5m])")
-    if spoiled := _in_gaps(prometheus, query, outcome["alerts"]):
-        warnings.append(
-            f"the alerts of {', '.join(spoiled)} opened near a time when Prometheus scraped nothing, which makes a "
-            "rate seem to drop; a stream that sees Prometheus go down raises none there"
-        )
     return replay, outcome | {"chosen": []}, warnings
 
 
-def _batches(prometheus: Prometheus, query: str, days: float, step: int, warnings: list[str]) -> Iterator[Batch]:
+def _batches(prometheus: Prometheus, settings: StreamSettings, days: float, warnings: list[str]) -> Iterator[Batch]:
     """The last `days` of the query's series, with a progress bar on a terminal. It adds to `warnings`."""
+    step, in_gaps = int(settings.step), 0
     last = settled(prometheus, time.time(), step)
     steps, first = min(math.ceil(days * _DAY / step), last // step), None
     with progress("Asking Prometheus", steps, " steps") as show:
-        for page in pages(prometheus, query, last - steps * step, last, step):
+        for page in Reader(prometheus, settings.query or "", step, last - steps * step, settings.silent_after).pages(
+            last
+        ):
+            in_gaps += page.steps_in_gaps
             warnings += [warning for warning in page.warnings if warning not in warnings]
             if first is None and page.batch.keys:
                 first = page.batch.times[0]  # type: ignore[index]
@@ -64,16 +61,8 @@ def _batches(prometheus: Prometheus, query: str, days: float, step: int, warning
         raise Unusable("; ".join([cause, *warnings]))
     if last - first < 0.9 * (steps - 1) * step:
         warnings.append(f"Prometheus has values for this query only from {iso_time(first)}")
-
-
-def _in_gaps(prometheus: Prometheus, query: str, alerts: list[Document]) -> list[str]:
-    """Looking for gaps is slow for Prometheus, so only the moments at which the most alerts opened are checked."""
-    found, reach = [], max(gaps.ranges_in(query), default=0) + _LOOK_BACK_SECONDS
-    for moment, _ in Counter(alert["time"] for alert in alerts).most_common(_MOST_MOMENTS_CHECKED):
-        at = iso_seconds(moment)
-        if gaps.within(at, gaps.distorted(prometheus, query, int(at - reach), at)):
-            found.append(moment)
-    return sorted(found)
+    if in_gaps:
+        warnings.append(f"{in_gaps:,} steps lie in gaps in Prometheus's scraping, which open no alerts")
 
 
 def _connect(url: str, limits: Limits) -> Prometheus:

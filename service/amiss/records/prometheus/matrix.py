@@ -39,6 +39,9 @@ class Answer(msgspec.Struct):
     data: _Data | None = None
     error: str = ""
     warnings: list[str] | None = None
+    infos: list[str] | None = None
+    is_partial: bool = msgspec.field(default=False, name="isPartial")
+    """A VictoriaMetrics cluster says so when it has answered without some of its storage nodes."""
 
     @property
     def series(self) -> list[_Series]:
@@ -71,7 +74,7 @@ def read_matrix(answer: Answer, times: range) -> Matrix:
     except ValueError:
         raise Unreadable("the answer's series are not in the form of Prometheus's query API") from None
     values[np.isinf(values)] = np.nan
-    warnings = list(answer.warnings or ())
+    warnings = [*(answer.warnings or ()), *(answer.infos or ())]
     if any(series.histograms for series in answer.series):
         warnings.append("native histograms are left out; ask for histogram_quantile or histogram_count of them")
     return Matrix(keys, np.array(times, float), values.T, present.T, warnings)

@@ -10,6 +10,7 @@ from amiss.records.cells import quote
 from amiss.records.faults import Fault
 from amiss.records.pacing import slices
 from amiss.records.times import iso_time
+from amiss.usecases.engine import clock
 from amiss.usecases.engine.alerts import SILENCE
 from amiss.usecases.engine.events import Events
 from amiss.usecases.engine.followed import Followed
@@ -53,6 +54,8 @@ class BatchRun:
         names = self._batch.keys_at(usable)
         for piece in slices(len(usable), size):
             self._feed_piece(usable[piece], names[piece])
+        if self._batch.missing_keys and self._mode & detector.ALERT:
+            clock.note_missing(self._engine, self._batch.missing_keys, self._now)
         if self._batch.ended_keys and self._mode & detector.CLOCK:
             self._take_stale_markers()
 

@@ -3,6 +3,7 @@
 Both go by the time for which Amiss could have heard a key.
 """
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -35,8 +36,22 @@ def tick(engine: "Engine", now: float) -> None:
     if (expiry <= now).any():
         engine.forget_rows(rows[expiry <= now][:_KEYS_AT_A_TIME], now)
     elif (silence <= now).any():
-        _open_silences(engine, rows[silence <= now][:_KEYS_AT_A_TIME], now)
+        _open_silences(engine, rows[silence <= now][:_KEYS_AT_A_TIME], now, now)
     schedule(engine, now)
+
+
+def note_missing(engine: "Engine", missing: Mapping[str, float], now: float) -> None:
+    """Series have vanished from a query, all at one step. An alert that is already open tells of it, and stays open."""
+    ledger, keys, time = engine.ledger, engine.ledger.keys, max(missing.values())
+    rows = keys.find(list(missing))
+    rows = rows[(rows >= 0) & ~keys.hushed[rows]] if keys.rows else rows[:0]
+    if not ledger.definition.settings.silent_after:
+        ledger.assign(rows, "end_time", np.full(len(rows), time))  # Their bands are no longer current.
+        rows = rows[~keys.states.warming_up(ledger.rules.for_detector)[rows]]
+        rows = rows[[not engine.open_alerts.of(row) for row in rows.tolist()]]
+    if engine.quiet and len(rows):
+        rows = rows[~engine.quiet.cover(keys, rows, np.full(len(rows), time))]
+    _open_silences(engine, rows, time, now)
 
 
 def schedule(engine: "Engine", now: float) -> None:
@@ -55,9 +70,9 @@ def _deadlines(engine: "Engine", now: float) -> tuple[np.ndarray, np.ndarray, np
     return rows, heard + settings.expire_after, np.where(keys.hushed[rows], np.inf, silent_since + wait)
 
 
-def _open_silences(engine: "Engine", rows: np.ndarray, now: float) -> None:
+def _open_silences(engine: "Engine", rows: np.ndarray, time: float, now: float) -> None:
     engine.hush(rows)
     for piece in in_pieces(rows.tolist(), ALERTS_AT_A_TIME):
         for row in piece:
             finding = alerts.SILENCE_FOUND | {"id": engine.open_alerts.next_id(row, now)}
-            engine.open_alerts.begin(row, finding, now, now, now, engine.ledger.keys.history.read(row))
+            engine.open_alerts.begin(row, finding, time, now, time, engine.ledger.keys.history.read(row))

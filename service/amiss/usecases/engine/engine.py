@@ -117,7 +117,6 @@ class Engine:
         *,
         history: bool = False,
         learn: bool = True,
-        quiet: bool = False,
         model: "Model | None" = None,
         spare_bytes: float = math.inf,
         watcher: Watcher | None = None,
@@ -137,7 +136,6 @@ class Engine:
             if intake.batch.metric_types and learn:
                 self.declare(intake.batch.metric_types)
         mode = detector.TEACH * teaches | detector.ALERT * (not history) | detector.CLOCK * learn
-        mode &= detector.CLOCK if quiet else mode
         run = BatchRun(self, batch, now, mode, self.followed(model), spare_bytes, watcher)
         run.feed()
         outcomes = list(run.outcome.split([len(intake.batch.keys) for intake in intakes]))

@@ -7,6 +7,7 @@ import numpy as np
 
 from amiss.maths.detector import Closed, Opened, Raised
 from amiss.records.pacing import in_pieces
+from amiss.records.times import iso_seconds
 from amiss.usecases.engine import alerts, charts
 from amiss.usecases.engine.alerts import ANOMALY, SILENCE
 from amiss.usecases.engine.followed import Followed
@@ -54,7 +55,10 @@ class Events:
         for piece in in_pieces(sorted(silent.keys() & self._rows.tolist()) if silent else (), ALERTS_AT_A_TIME):
             for row in piece:
                 at = int((self._rows == row).argmax())
-                yield at, self._close(row, silent[row], alerts.RECOVERED, at, self._now)
+                # A query's silences go by its steps, unless the server's clock opened them later than this one.
+                time = self._time(at) if self._engine.definition.settings.query else self._now
+                time = max(time, iso_seconds(silent[row]["time"]))
+                yield at, self._close(row, silent[row], alerts.RECOVERED, at, time)
 
     def _begin(self, event: Opened) -> Document:
         at, row, verdicts, definition = event.index, event.key, self._verdicts, self._engine.ledger.definition

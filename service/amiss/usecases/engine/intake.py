@@ -51,14 +51,15 @@ class Intake(NamedTuple):
     def to_bytes(self) -> bytes:
         batch = self.batch
         faults = [(index, *fault) for index, fault in batch.faults.items()]
-        header = [self.definition.to_document(), batch.keys, faults, batch.ended_keys, batch.metric_types, self[2:]]
+        about_keys = [batch.ended_keys, batch.missing_keys, batch.metric_types]
+        header = [self.definition.to_document(), batch.keys, faults, about_keys, self[2:]]
         return packing.pack(header, batch.times, batch.values, batch.counters)
 
     @classmethod
     def from_bytes(cls, packed: bytes) -> "Intake":
-        (definition, keys, faults, ended, types, rest), (times, values, counters) = packing.unpack(packed)
+        (definition, keys, faults, (ended, missing, types), rest), (times, values, counters) = packing.unpack(packed)
         faults = {index: Fault(*fault) for index, *fault in faults}
-        batch = Batch(keys, times, values, faults, ended_keys=ended, metric_types=types, counters=counters)
+        batch = Batch(keys, times, values, faults, ended, missing, types, counters)
         return cls(Definition.from_document(definition), batch, *rest)
 
 

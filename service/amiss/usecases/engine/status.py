@@ -12,7 +12,9 @@ from amiss.usecases.engine.outcome import Outcome
 from amiss.usecases.replies import Document
 
 COUNTS = ("records", "flagged", "late", "skipped", "keys", "open_alerts")
+QUERY_FAILS, ALL_SKIPPED, NOT_ASKED = "its query fails", "all its records are skipped", "its query is not being asked"
 _WARNING_SECONDS = 900
+_LATE_ANSWER_SECONDS = 300
 
 
 @dataclass
@@ -30,6 +32,12 @@ class Status:
     rounds: float = 0
     """Records for each key so far: the clock of incidents in a stream without times."""
     last_id: str = "0"
+    last_success: float | None = None
+    """When a usable record last arrived, or its query was last answered."""
+    fault: str | None = None
+    """What has gone wrong ever since."""
+    answer_due: float | None = None
+    """By when its query must be answered again."""
 
     @classmethod
     def from_bytes(cls, stored: bytes | None) -> "Status":
@@ -45,11 +53,31 @@ class Status:
     def warnings(self, now: float) -> list[str]:
         return [warning for at, warning in self.problems.values() if warning and at > now - _WARNING_SECONDS]
 
+    def blindness(self, now: float) -> str | None:
+        """Why the stream cannot see, in words that anyone may read."""
+        return self.fault or (NOT_ASKED if self.answer_due and now > self.answer_due else None)
+
+    def await_answer(self, now: float, step: float | None) -> None:
+        """`step` is None for a stream that no longer has a query."""
+        self.fault, self.answer_due = None, step and now + step + _LATE_ANSWER_SECONDS
+
+    def note_answer(self, now: float, step: float) -> None:
+        """Call it after feeding the answer, whose records may all have been skipped."""
+        if self.fault == ALL_SKIPPED:
+            self.answer_due = None
+        else:
+            self.last_success = now
+            self.await_answer(now, step)
+
     def note(self, now: float, outcome: Outcome, missed_fields: Sequence[str], late: str | None) -> list[str]:
         """Counts one batch, remembers what went wrong with it, and gives the warnings that it calls for."""
         tally, faults = outcome.tally(), outcome.faults
         for count in ("records", "flagged", "late", "skipped"):
             self.counts[count] += getattr(tally, count)
+        if len(faults) < outcome.size:
+            self.last_success, self.fault = now, None
+        elif faults:
+            self.fault = ALL_SKIPPED
         if self.problems:
             self.problems = {kind: seen for kind, seen in self.problems.items() if seen[0] > now - _WARNING_SECONDS}
         found: dict[str, str | None] = {"late": late} if late and tally.late else {}
@@ -71,5 +99,6 @@ class Status:
 def describe(name: str, definition: Definition, stored_status: bytes | None, now: float) -> Document:
     status, settings = Status.from_bytes(stored_status), vars(definition.settings) | {"fields": definition.fields}
     health = {"last_error": status.last_error, "warnings": [*definition.warnings(), *status.warnings(now)]}
+    health["blind"] = status.blindness(now)
     last_arrival = status.last_arrival and iso_time(status.last_arrival)
     return {"name": name, **settings, **status.counts, "last_arrival": last_arrival, **health}

@@ -8,15 +8,18 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, nullcontext
-from dataclasses import replace
+
+import msgspec
 
 from amiss.errors import Busy, Conflict, NotFound, Unavailable
 from amiss.store.claims import Claim
 from amiss.usecases.engine.definition import Definition
 from amiss.usecases.engine.intake import Intake, Outdated, take_in_series
-from amiss.usecases.prometheus import gaps
+from amiss.usecases.engine.status import QUERY_FAILS
+from amiss.usecases.prometheus.absences import Absences
 from amiss.usecases.prometheus.client import Prometheus, Unanswered
-from amiss.usecases.prometheus.paging import Page, pages, settled
+from amiss.usecases.prometheus.paging import settled
+from amiss.usecases.prometheus.reader import Page, Reader
 from amiss.usecases.replies import Document, Tally
 from amiss.usecases.streams.operations import operation
 from amiss.usecases.streams.owner import Owner
@@ -26,8 +29,6 @@ _CLAIM_SECONDS, _LOOK_SECONDS, _LONGEST_RETRY_SECONDS = 8, 2, 15
 _BACKFILLS_AT_ONCE, _STEPS_OF_A_BACKFILL = 2, 100
 # What was missed for longer than this is learned as history. It is too old to page anybody for.
 _NEWS_SECONDS = 3600
-_LATE_SECONDS = 60
-_HISTORY, _LIVE, _QUIET = "history", "live", "quiet"
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +40,7 @@ class Asker:
         self._streams, self._prometheus, self._count = streams, prometheus, count
         self._claims: dict[str, Claim] = {}
         self._claim_at: dict[str, float] = {}
+        self._readers: dict[str, tuple[object, Reader]] = {}
         self._backfills = threading.Semaphore(_BACKFILLS_AT_ONCE)
 
     def tend(self) -> None:
@@ -67,12 +69,8 @@ class Asker:
                     stream = self._streams.read(name)
                     settings = stream.definition.settings
                     if settings.query and (settings != failed_settings or time.monotonic() >= retry_at):
-                        if self._ask_or_warn(stream):
-                            rest, due = (
-                                0,
-                                settings.step - (time.time() - self._prometheus.settle_seconds) % settings.step,
-                            )
-                            pause = min(due, _LOOK_SECONDS)
+                        if (next_step := self._ask_or_warn(stream)) is not None:
+                            rest, pause = 0, min(max(next_step - time.time(), 0), _LOOK_SECONDS)
                         else:
                             rest = min(2 * rest + 1, _LONGEST_RETRY_SECONDS, settings.step)
                             failed_settings, retry_at = settings, time.monotonic() + rest
@@ -84,48 +82,49 @@ class Asker:
                 time.sleep(pause)
             if self._claims.get(name) is claim:
                 del self._claims[name]
+            self._readers.pop(name, None)
 
-    def _ask_or_warn(self, stream: Stream) -> bool:
-        """Whether the stream is now up to date."""
+    def _ask_or_warn(self, stream: Stream) -> float | None:
+        """When the next step is due, or None if the query fails."""
         try:
-            self._catch_up(stream)
-            return True
+            return self._catch_up(stream)
         except Unanswered as error:
             warning = f"the query fails: {error}"
         if "warning" not in stream.notes:
             log.warning("In stream %s, %s", stream.name, warning)
         if stream.notes.get("warning") != warning:
             self._streams.ask(stream.name, _warn, _asked(stream.definition), warning)
-        return False
+        return None
 
-    def _catch_up(self, stream: Stream) -> None:
+    def _catch_up(self, stream: Stream) -> float:
         settings, cursor = stream.definition.settings, stream.notes.get("cursor")
-        query, step = settings.query or "", int(settings.step)
-        last = settled(self._prometheus, time.time(), step)
+        step, now = int(settings.step), time.time()
+        last = settled(self._prometheus, now, step)
         after = max(0, last - max(settings.backfill, step)) if cursor is None else cursor
         after = int(after // step * step)
         history_until = stream.notes.get("history_until", last - step)
         live_after = max(after, int(max(history_until, last - _NEWS_SECONDS) // step * step))
-        distorted = [stretch for stretch in stream.notes.get("distorted", ()) if stretch[1] > after]
-        if cursor is not None and ("warning" in stream.notes or last - after > max(step, _LATE_SECONDS)):
-            distorted += gaps.distorted(self._prometheus, query, after, time.time())
-        spans = [(after, live_after, _HISTORY)]
-        for start, end, within in gaps.split(live_after, last, step, distorted):
-            spans.append((start, end, _QUIET if within else _LIVE))
-        notes = {"history_until": history_until, "distorted": distorted or None}
+        # A reader remembers the latest steps. It is kept only after a success, and a new one asks for them again.
+        made_for = [*_asked(stream.definition), step, settings.silent_after]
+        kept_for, reader = self._readers.pop(stream.name, (None, None))
+        if reader is None or (kept_for, reader.after) != (made_for, cursor):
+            absences = msgspec.convert(stream.notes.get("absences", {}), Absences)
+            reader = Reader(self._prometheus, settings.query or "", step, after, settings.silent_after, absences)
         with self._backfills if last - after > _STEPS_OF_A_BACKFILL * step else nullcontext():
-            for start, end, mode in spans:
-                with closing(pages(self._prometheus, query, start, end, step, by_series=mode == _HISTORY)) as some:
-                    for page in some:
-                        self._feed(stream, page, mode, cursor, notes)
+            for until, history in ((live_after, True), (last, False)):
+                with closing(reader.pages(until, by_series=history)) as pages:
+                    for page in pages:
+                        notes = {"history_until": history_until, "absences": msgspec.to_builtins(reader.absences)}
+                        self._feed(stream, page, history, cursor, notes)
                         cursor = page.last
+        self._readers[stream.name] = made_for, reader
+        return last + step + self._prometheus.delay(now)
 
-    def _feed(self, stream: Stream, page: Page, mode: str, cursor: int | None, notes: Document) -> None:
-        # Whoever sets `silent_after` wants to hear of a series that leaves the answer.
-        batch = replace(page.batch, ended_keys={}) if stream.definition.settings.silent_after else page.batch
-        intake = take_in_series(batch, stream.definition, self._streams.limits, time.time())
+    def _feed(self, stream: Stream, page: Page, history: bool, cursor: int | None, notes: Document) -> None:
+        intake = take_in_series(page.batch, stream.definition, self._streams.limits, time.time())
         notes = notes | {"cursor": page.last, "remarks": page.warnings or None}
-        self._count("query", Tally(*self._streams.ask(stream.name, _feed_page, intake, mode, cursor, notes)))
+        tally = self._streams.ask(stream.name, _feed_page, intake, history, bool(page.steps_in_gaps), cursor, notes)
+        self._count("query", Tally(*tally))
 
 
 def _asked(definition: Definition) -> list[str | None]:
@@ -133,10 +132,14 @@ def _asked(definition: Definition) -> list[str | None]:
 
 
 @operation(changes=True)
-def _feed_page(owner: Owner, intake: Intake, mode: str, cursor: int | None, notes: Document) -> Tally:
+def _feed_page(owner: Owner, intake: Intake, history: bool, in_gap: bool, cursor: int | None, notes: Document) -> Tally:
     if (_asked(owner.definition), owner.notes.get("cursor")) != (_asked(intake.definition), cursor):
         raise Conflict("the query has changed, or another worker has taken these steps")
-    (outcome,) = owner.feed([intake], history=mode == _HISTORY, quiet=mode == _QUIET)
+    status = owner.engine.status
+    if in_gap and status.last_success:  # No series is silent while Prometheus scrapes nothing.
+        owner.engine.excuse(status.last_success, owner.now)
+    (outcome,) = owner.feed([intake], history=history)
+    status.note_answer(owner.now, owner.definition.settings.step)
     if not owner.definition.started:
         notes = notes | {"remarks": [*(notes["remarks"] or ()), "the query has given no values yet"]}
     owner.note(warning=None, **notes)
@@ -147,3 +150,4 @@ def _feed_page(owner: Owner, intake: Intake, mode: str, cursor: int | None, note
 def _warn(owner: Owner, asked: list[str | None], warning: str) -> None:
     if _asked(owner.definition) == asked:
         owner.note(warning=warning)
+        owner.engine.status.fault = QUERY_FAILS

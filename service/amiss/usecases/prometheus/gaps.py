@@ -1,69 +1,50 @@
 """While Prometheus is down it scrapes nothing, and a range with either end in that gap gives too low a rate.
 
-So a restart would make every `rate` seem to drop twice: during the gap, and again one range later.
+So a restart would make every `rate` seem to drop twice: during the gap, and again one range later. Each scrape leaves
+a sample of `up`, even one that fails. A gap is where nearly all targets have fewer of those than usual.
 """
 
 import math
-import re
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Sequence
 
 import numpy as np
 
-from amiss.usecases.prometheus.client import Prometheus, Unanswered
+from amiss.usecases.prometheus.client import Prometheus
+from amiss.usecases.prometheus.paging import matrices
 
-Stretch = Sequence[float]
-"""The times after its first, up to its second."""
-
-_LATEST_SCRAPE = "max(timestamp(up))"
-_MOST_LOOKS, _USUAL_SECONDS, _LONGEST_INTERVAL_SECONDS = 2000, 300, 60
-_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "y": 31_536_000}
-_PART = rf"(\d{{1,9}})({'|'.join(_UNITS)})"
+# Every common scrape interval divides this, so the count in such a window is constant.
+_WINDOW_SECONDS = 120
+_EARLIER_WINDOWS, _MOST_RANGES = 9, 3
 
 
-def ranges_in(query: str) -> list[float]:
-    """In seconds, from the shortest.
+def in_gaps(prometheus: Prometheus, ranges: Sequence[float], times: np.ndarray, step: int) -> np.ndarray:
+    """For each step, whether it or the start of one of the `ranges` lies in a gap. A store without `up` has none.
 
-    >>> ranges_in('rate(a{code=~"[45].."}[1m30s]) / max_over_time(b[1h:5m])')
-    [90, 3600]
+    It goes only by samples up to that step, so a backtest finds what a live stream did.
     """
-    found = (each[1] for each in re.finditer(rf"\[\s*((?:{_PART})+)\s*[]:]", query))
-    return sorted({sum(int(count) * _UNITS[unit] for count, unit in re.findall(_PART, each)) for each in found})
+    window = math.ceil(min([_WINDOW_SECONDS, *ranges]))
+    offsets = [0, *(math.ceil(seconds - window / 2) for seconds in ranges[:_MOST_RANGES])]
+    stride = math.ceil(window / step)
+    before = _EARLIER_WINDOWS * stride
+    counts = np.full((before + len(times), len(offsets)), np.nan)
+    first, query = int(times[0]) - before * step, " or ".join(_scrapes(window, *each) for each in enumerate(offsets))
+    columns = {f'{{amiss_window="{number}"}}': number for number in range(len(offsets))}
+    for matrix in matrices(prometheus, query, max(first - step, 0), int(times[-1]), step, len(offsets)):
+        rows = (matrix.times - first).astype(int) // step
+        for key, values in zip(matrix.keys, matrix.values.T, strict=True):
+            if key in columns:
+                counts[rows, columns[key]] = values
+    # The usual count is the median of the latest windows that have any. NaN sorts last.
+    latest = np.sort([counts[start : start + len(times), 0] for start in range(0, before + 1, stride)], axis=0)
+    usual = latest[np.isfinite(latest).sum(axis=0) // 2, np.arange(len(times))]
+    return (usual >= 2) & (np.nan_to_num(counts[before:]).min(axis=1) < usual)
 
 
-def distorted(prometheus: Prometheus, query: str, since: int, now: float) -> list[Stretch]:
-    """When the query's answer is spoiled by the gaps that followed `since`."""
-    if not (ranges := ranges_in(query)):
-        return []
-    # Each target is back within a scrape interval, and by convention a range spans four of those at least.
-    interval = min(ranges[0] / 4, _LONGEST_INTERVAL_SECONDS)
-    gaps = _gaps(prometheus, since, now, math.ceil(max(interval / 12, (now - since) / _MOST_LOOKS, 1)))
-    return [(start + later, end + interval + later) for start, end in gaps for later in (0, *ranges)]
+def _scrapes(window: int, number: int, offset: int) -> str:
+    """A high quantile, so that pods that come and go do not look like a gap.
 
-
-def _gaps(prometheus: Prometheus, since: int, now: float, every: int) -> list[Stretch]:
-    """Pauses in scraping that are clearly longer than any just before `since`. A store without `up` has none."""
-    first = since - max(_USUAL_SECONDS, 5 * every)
-    try:
-        latest = prometheus.receive(prometheus.send(_LATEST_SCRAPE, first, int(now - first) // every + 1, every)).values
-    except Unanswered:
-        return []
-    scrapes = np.append(np.unique(latest[(latest >= first) & (latest < now)]), now)
-    pauses, usual = np.diff(scrapes), scrapes[1:] <= since
-    long = np.flatnonzero(pauses > 1.5 * pauses[usual].max() + every) if usual.any() else ()
-    return [scrapes[at : at + 2].tolist() for at in long]
-
-
-def within(time: float, stretches: Sequence[Stretch]) -> bool:
-    return any(start < time <= end for start, end in stretches)
-
-
-def split(after: int, last: int, step: int, stretches: Sequence[Stretch]) -> Iterator[tuple[int, int, bool]]:
-    """The steps that follow `after`, up to `last`, in runs that are within the stretches or not.
-
-    >>> list(split(0, 50, 10, [(15, 25), (20, 30.5)]))
-    [(0, 10, False), (10, 30, True), (30, 50, False)]
+    Where targets are scraped only twice in a window, a short gap spares some of them, so the quantile is lower.
     """
-    steps = range(after + step, last + 1, step)
-    for spoiled, run in groupby(steps, lambda time: within(time, stretches)):
-        yield after, (after := max(run)), spoiled
+    count = f"count_over_time(up[{window}s]{f' offset {offset}s' if offset else ''})"
+    usual = f"ceil(quantile(0.9, {count})) > 2 or ceil(quantile(0.7, {count}))"
+    return f'label_replace({usual}, "amiss_window", "{number}", "", "")'

@@ -43,10 +43,10 @@ def list_streams(streams: Streams, page: Page, has_prometheus: bool) -> Document
     return {"streams": found, "next": cursor}
 
 
-def counts(streams: Streams) -> dict[str, dict[str, int]]:
+def statuses(streams: Streams) -> dict[str, status.Status]:
     """Of every stream."""
     return {
-        name: status.Status.from_bytes(stored).counts
+        name: status.Status.from_bytes(stored)
         for names in in_pieces(streams.store.names(), 500)
         for name, stored in zip(names, streams.store.statuses(names), strict=True)
     }
@@ -71,6 +71,7 @@ def _put(owner: Owner, changes: Mapping[str, Any], has_prometheus: bool) -> tupl
         owner.engine.configure(changed, owner.now, context.spare_bytes)
     if changed.settings.query != definition.settings.query:
         owner.note(**dict.fromkeys(owner.notes))
+        owner.engine.status.await_answer(owner.now, changed.settings.step if changed.settings.query else None)
     owner.commit()
     stream = Stream(owner.name, changed, owner.engine.status.to_bytes(), owner.notes, owner.now)
     return _describe(stream, has_prometheus), is_new

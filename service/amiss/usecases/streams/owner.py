@@ -108,9 +108,7 @@ class Owner:
         if not self.is_loaded:
             self.lease.commit(())  # A Redis that is full would otherwise have each batch load the stream in vain.
 
-    def feed(
-        self, intakes: Sequence[Intake], *, history: bool = False, learn: bool = True, quiet: bool = False
-    ) -> list[Outcome]:
+    def feed(self, intakes: Sequence[Intake], *, history: bool = False, learn: bool = True) -> list[Outcome]:
         engine, model = self.engine, self.model
         new = new_keys(engine, intakes) if learn else set()
         wanted_bytes = bytes_for_new_keys(engine, len(new), intakes[0].definition, self.limits) if new else 0
@@ -120,7 +118,6 @@ class Owner:
             self.now,
             history=history,
             learn=learn,
-            quiet=quiet,
             model=model,
             spare_bytes=room,
         )

@@ -18,5 +18,5 @@ class RedisHealth(Schema):
 class Health(Schema):
     status = given(str, "`ok`, or `degraded` if there are `warnings`.")
     version = given(str)
-    warnings = given([str], "Why alerts are not reaching an Alertmanager.")
+    warnings = given([str], "Such as a stream that is blind, or why alerts are not reaching an Alertmanager.")
     redis = given(RedisHealth)

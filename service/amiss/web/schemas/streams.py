@@ -103,8 +103,8 @@ class StreamSettings(_Settings):
     What else a GET tells may be sent back too, and changes nothing.
     """
 
-    name, records, keys, flagged, open_alerts, late, skipped, last_arrival, last_error, warnings = (
-        Told() for _ in range(10)
+    name, records, keys, flagged, open_alerts, late, skipped, last_arrival, last_error, warnings, blind = (
+        Told() for _ in range(11)
     )
 
 
@@ -167,6 +167,9 @@ class Stream(_Settings):
     last_arrival = given(str, "Of the latest record, by the server's clock.", nullable=True)
     last_error = given(str, "Why the latest of those was skipped.", nullable=True)
     warnings = given([str], "What has kept going wrong in the last quarter of an hour.")
+    blind = given(
+        str, "Why the stream cannot see, if so: its query fails, or all its records are skipped.", nullable=True
+    )
 
 
 class StreamList(Schema):
