@@ -2144,6 +2144,8 @@ paths:
                 $ref: '#/components/schemas/Problem'
             application/x-protobuf:
               schema: {}
+            application/json:
+              schema: {}
         '401':
           description: The service has keys, and none of them was sent.
           content:
@@ -2151,6 +2153,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
             application/x-protobuf:
+              schema: {}
+            application/json:
               schema: {}
         '403':
           description: The key may not do this, or there are no keys and the request is foreign or forwarded.
@@ -2160,6 +2164,8 @@ paths:
                 $ref: '#/components/schemas/Problem'
             application/x-protobuf:
               schema: {}
+            application/json:
+              schema: {}
         '404':
           description: There is no such thing.
           content:
@@ -2167,6 +2173,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
             application/x-protobuf:
+              schema: {}
+            application/json:
               schema: {}
         '409':
           description: The request contradicts what is stored.
@@ -2176,6 +2184,8 @@ paths:
                 $ref: '#/components/schemas/Problem'
             application/x-protobuf:
               schema: {}
+            application/json:
+              schema: {}
         '413':
           description: The body is past a limit.
           content:
@@ -2183,6 +2193,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
             application/x-protobuf:
+              schema: {}
+            application/json:
               schema: {}
         '415':
           description: The media type or encoding is not one that this call reads.
@@ -2192,6 +2204,8 @@ paths:
                 $ref: '#/components/schemas/Problem'
             application/x-protobuf:
               schema: {}
+            application/json:
+              schema: {}
         '422':
           description: The request is readable, but cannot be used.
           content:
@@ -2199,6 +2213,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
             application/x-protobuf:
+              schema: {}
+            application/json:
               schema: {}
         '429':
           description: Too much is waiting; see `Retry-After`.
@@ -2208,6 +2224,8 @@ paths:
                 $ref: '#/components/schemas/Problem'
             application/x-protobuf:
               schema: {}
+            application/json:
+              schema: {}
         '503':
           description: Redis is away, loading, full or read-only, or its disk is full; see `Retry-After`.
           content:
@@ -2215,6 +2233,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
             application/x-protobuf:
+              schema: {}
+            application/json:
               schema: {}
   /v1/streams/{name}/metrics:
     get:

@@ -74,6 +74,31 @@ def test_a_key_may_be_in_only_one_of_the_files_tables(outcome, tmp_path):
     assert ([alert["key"] for alert in found["alerts"]], found["keys"], found["skipped"]) == (["h,eth0"], 3, 0)
 
 
+def test_no_key_is_chosen_that_would_leave_the_file_warming_up(outcome, tmp_path):
+    found = outcome(
+        save(tmp_path, "Server Name,Distance,time,v", "town {turn},{turn},{t},{v}"), "--exclude", "Distance"
+    )
+    assert (found["key_field"], [alert["time"] for alert in found["alerts"]]) == (None, [SPIKE])
+
+
+def test_a_latency_that_never_falls_is_no_counter(outcome, tmp_path):
+    lines = [
+        f"{1753000000 + at},{800 + at // 4 * 100},{800 + 9 * at + at % 7},{200 * at + at * at % 97}"
+        for at in range(260)
+    ]
+    (file := tmp_path / "ramp.csv").write_text("\n".join(["Timestamp,slowest,Total Max Response Time,sent", *lines]))
+    assert outcome(file)["counters"] == ["sent"]
+
+
+def test_a_report_aligned_with_spaces_may_repeat_its_headings_and_split_its_timestamps(outcome, tmp_path):
+    heading = "procs ---cpu--- --timestamp--\n  r  us   sy     UTC"
+    lines = save(tmp_path, heading, " {turn} {v} {other} {t:%Y-%m-%d %H:%M:%S}").read_text().splitlines()
+    (file := tmp_path / "vmstat.log").write_text("\n".join([*lines[:50], heading, *lines[50:]]))
+    found = outcome(file, "--exclude", "r")
+    assert [(alert["time"], alert["fields"][0]["name"]) for alert in found["alerts"]] == [(SPIKE, "us")]
+    assert (found["records"], found["skipped"]) == (400, 0)
+
+
 def test_equal_rows_in_one_second_are_not_late(outcome, tmp_path):
     found = outcome(save(tmp_path, "time,v", "{unix},100\n{unix},100\n{unix},{v}"))
     assert (found["records"], found["late"]) == (1200, 0)

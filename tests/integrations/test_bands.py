@@ -47,6 +47,13 @@ def test_any_labels_are_written_as_prometheuss_own_parser_reads_them(labels):
     assert sorted(exported(labels).values()) == sorted(labels.values())
 
 
+def test_series_whose_labels_get_one_name_stay_apart():
+    keys = ['up{a_b="1",z="2"}', 'up{a.b="1",z="2"}', 'up{a-b="1",z="2"}', 'up{a.b="alone"}']
+    text = b"".join(exposition([series_bands([key], np.ones((6, 1, 1))) for key in keys])).decode()
+    labels = [dict(sample[1:]) for sample in parsed(text) if sample[0] == "amiss_value"]
+    assert [each.get("amiss_series") for each in labels] == [None, *keys[1:3], None]
+
+
 def test_other_keys_have_key_and_field_and_no_band_until_they_are_warm(anywhere, stream):
     anywhere.put(stream, {"key_field": "host"})
     assert scrape(anywhere, stream) == {}

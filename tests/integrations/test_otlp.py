@@ -2,10 +2,14 @@
 
 import gzip
 import math
+import shutil
+import subprocess
+from pathlib import Path
 from unittest.mock import ANY
 
 import pytest
 import requests
+from google.protobuf.json_format import Parse
 from google.rpc.status_pb2 import Status
 from opentelemetry.exporter.otlp.proto.http.metric_exporter import OTLPMetricExporter
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceResponse
@@ -15,6 +19,7 @@ from opentelemetry.sdk.metrics.view import ExponentialBucketHistogramAggregation
 from opentelemetry.sdk.resources import Resource
 
 from amiss.records.prometheus.series import labels_of
+from tests.support.needs import needed
 from tests.support.otlp import CUMULATIVE, DELTA, START, export, metric, point, resource
 
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
@@ -66,6 +71,21 @@ def test_the_sdk_needs_only_an_endpoint(api, stream, monkeypatch, temporality):
     assert found.pop("size0.5") + found.pop("size0.99") == pytest.approx([30, 30, 600] * 2, rel=0.03)
     assert found.keys() == {"orders", "wait_count", "size_count"}
     assert found["wait_count"][-1] == pytest.approx(2 * found["orders"][-1], rel=0.01)
+
+
+@pytest.mark.parametrize("temporality", ["cumulative", "delta"])
+def test_the_node_sdk_loses_only_the_gauge_that_is_not_a_number(api, stream, temporality):
+    folder = Path(__file__).with_name("node")
+    node = needed((folder / "node_modules").exists() and shutil.which("node"), f"The Node SDK in {folder}")
+    api.put(stream, {})
+    subprocess.run([node, folder / "export.js", f"{api.url}{stream}/otlp/v1/metrics", temporality], check=True)
+    found = {}
+    for key in api.get(f"{stream}/keys")["keys"]:
+        labels = labels_of(key["key"])
+        found[labels["__name__"] + labels.get("quantile", "")] = values(api, stream, key["key"])
+    assert (found.pop("level"), found.pop("ratio"), found.pop("wait0.5")) == ([30, 30, 600], [0.5], [37.5, 37.5, 625])
+    assert found.pop("size0.5") == pytest.approx([30, 30, 600], rel=0.03)
+    assert found["wait_count"][-1] == pytest.approx(found["orders"][-1] / 5, rel=0.2)
 
 
 def test_totals_and_deltas_of_one_name_give_the_same_rates_on_any_worker(anywhere, stream):
@@ -127,5 +147,7 @@ def test_a_refusal_names_its_cause_as_the_sender_expects(api, stream):
     api.put(stream, {})
     status, cause = refusal(b"\x0a\x7f")
     assert (status, "protobuf" in cause) == (400, True)
-    assert "resourceMetrics" in api.refusal(400, "POST", f"{stream}/otlp/v1/metrics", {"resourceMetrics": 1})
+    reply = requests.post(f"{api.url}{stream}/otlp/v1/metrics", json={"resourceMetrics": 1})
+    assert (reply.status_code, reply.headers["Content-Type"]) == (400, JSON)
+    assert "resourceMetrics" in Parse(reply.text, Status()).message
     assert PROTOBUF in api.refusal(415, "POST", f"{stream}/otlp/v1/metrics", data=b"x", type="text/plain")

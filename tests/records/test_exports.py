@@ -62,6 +62,18 @@ def test_series_become_records_oldest_first(document, media_type):
     assert (table.column("value").values.tolist(), set(table.cells("series"))) == (VALUES, {"latency"})
 
 
+def test_azures_and_googles_series():
+    points = [{"timeStamp": time, "average": value, "total": None} for time, value in zip(ISO, VALUES, strict=True)]
+    series = {"metadatavalues": [{"name": {"value": "lun"}, "value": "0"}], "data": points}
+    azure = {"cost": 0, "value": [{"name": {"value": "cpu"}, "timeseries": [series]}]}
+    points = [{"interval": {"endTime": at}, "value": {"doubleValue": v}} for at, v in zip(ISO, VALUES, strict=True)]
+    google = {"timeSeries": [{"metric": {"type": "cpu"}, "resource": {"labels": {"vm": "1"}}, "points": points[::-1]}]}
+    for document, key in (azure, 'cpu{aggregation="average",lun="0"}'), (google, 'cpu{vm="1"}'):
+        table = read(json.dumps(document).encode(), JSON)
+        assert read_times(table, "time", {}).tolist() == TIMES
+        assert (table.column("value").values.tolist(), set(table.cells("series"))) == (VALUES, {key})
+
+
 def test_cloudwatchs_queries_with_one_label_stay_apart():
     results = [{"Id": name, "Label": "CPU", "Timestamps": ISO[:1], "Values": [1]} for name in ("m1", "m2")]
     table = read(json.dumps({"MetricDataResults": results}).encode(), JSON)
@@ -109,6 +121,21 @@ def test_parquet():
         read(body[:-20], PARQUET)
 
 
+def test_parquet_as_spark_and_pandas_write_it():
+    moments = pa.array([time * 10**9 for time in TIMES], pa.timestamp("ns"))
+    columns = {
+        "at": moments,
+        "host": [b"web-1"] * 100,
+        "v": VALUES,
+        "__index_level_0__": [at * 37 % 50 for at in range(100)],
+    }
+    pq.write_table(pa.table(columns), file := io.BytesIO(), use_deprecated_int96_timestamps=True, store_schema=False)
+    table = read(file.getvalue(), PARQUET)
+    assert read_times(table, "at", {}, "Asia/Tokyo").tolist() == TIMES
+    assert set(read_keys(table, ["host"], Limits(), {})) == {"web-1"}
+    assert choose_fields(table, Limits()).fields == ["v"]
+
+
 def test_parquet_is_held_to_the_limits_before_it_is_unpacked(monkeypatch):
     monkeypatch.setattr(pq, "ParquetFile", None)
     with pytest.raises(TooLarge, match="AMISS_MAX_RECORDS"):
@@ -126,11 +153,13 @@ def test_a_parquet_files_text_counts_once_for_each_row(coding):
 
 
 def workbook(**sheets):
-    """Each sheet is its cells by reference. A datetime is a styled serial day."""
+    """Each sheet is its cells by reference. A datetime is a styled serial day, and a Decimal a styled percentage."""
 
     def cell(place, value):
         if isinstance(value, datetime):
             return f'<c r="{place}" s="1"><v>{value.timestamp() / 86_400 + 25_569}</v></c>'
+        if isinstance(value, Decimal):
+            return f'<c r="{place}" s="2"><f>1/2</f><v>{value / 100}</v></c>'
         text = f'<c r="{place}" t="inlineStr"><is><t>{value}</t></is></c>'
         return text if isinstance(value, str) else f'<c r="{place}"><v>{value}</v></c>'
 
@@ -148,7 +177,8 @@ def workbook(**sheets):
         )
         book.writestr("xl/_rels/workbook.xml.rels", f"<Relationships>{links}</Relationships>")
         book.writestr(
-            "xl/styles.xml", '<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="22"/></cellXfs></styleSheet>'
+            "xl/styles.xml",
+            '<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="22"/><xf numFmtId="10"/></cellXfs></styleSheet>',
         )
         for name, cells in sheets.items():
             rows = "".join(f"<row>{cell(*each)}</row>" for each in cells.items())
@@ -168,7 +198,7 @@ def test_a_workbooks_largest_sheet_is_read_unless_another_is_named():
     assert read(body, WORKBOOK, sheet="notes").cells("pages") == ["3"]
     with pytest.raises(Unusable, match="'Notes', 'Data'"):
         read(body, WORKBOOK, sheet="absent")
-    with pytest.raises(Unreadable, match="workbook"):
+    with pytest.raises(Unreadable, match="workbook is damaged or cut short"):
         read(body[:-40], WORKBOOK)
 
 

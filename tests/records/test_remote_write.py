@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from amiss.errors import TooLarge, Unreadable
-from amiss.records import protobuf
 from amiss.records.prometheus import remote_write
 from amiss.records.prometheus.remote_write import read_remote_write
 from amiss.records.prometheus.series import key_of, labels_of, name_of
@@ -123,7 +122,7 @@ def test_limits_are_checked_before_the_work_is_done():
         read(field(1, b"\x0a\x00" * 200_000), values=1000)
 
 
-def test_the_labels_that_are_remembered_are_bounded(monkeypatch):
-    monkeypatch.setattr(protobuf, "_MEMO_BYTES", 10_000)
-    assert len(set(read(*(series({"pod": str(number)}, (NOW, 1)) for number in range(500))).keys)) == 500
+def test_the_labels_that_are_remembered_are_bounded():
+    pods = (series({"pod": str(number)}, (NOW, 1)) for number in range(500))
+    assert len(set(read(*pods, stream_memory_bytes=160_000).keys)) == 500
     assert len(remote_write._described) < 50

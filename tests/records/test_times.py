@@ -108,3 +108,30 @@ def test_what_is_no_time():
     table, _ = read_records(json.dumps([{"t": cell} for cell in cells]).encode(), JSON, Limits())
     assert read_times(table, "t", faults := {})[:2].tolist() == cells[:2]
     assert sorted(faults) == list(range(2, len(cells)))
+
+
+@pytest.mark.parametrize(
+    "pattern", ["%y/%m/%d %H:%M", "%d/%m/%y %H:%M", "%m/%d/%y %H:%M", "%y.%m.%d %H:%M", "%d.%m.%y %H:%M"]
+)
+@pytest.mark.parametrize(("first", "days"), [((2025, 7, 20), 30), ((2024, 2, 3), 3), ((2011, 12, 30), 4)])
+@pytest.mark.parametrize("direction", [1, -1])
+def test_short_years_are_read_so_that_time_runs_evenly(pattern, first, days, direction):
+    moments = [datetime(*first, tzinfo=UTC) + timedelta(hours=6 * step) for step in range(4 * days)][::direction]
+    assert read([moment.strftime(pattern) for moment in moments]) == moments
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["25/07/20 09:00"], [f"{year}/{month:02}/01" for year in (24, 25) for month in range(1, 13)]],
+    ids=["one day", "the firsts of months"],
+)
+def test_a_short_year_that_may_come_first_or_last_is_a_question(cells):
+    assert "year-first" in read(cells)[-1]
+    assert read(cells, order="year-first")[-1].year == 2025
+
+
+def test_a_live_senders_one_day_is_read_day_first_unless_that_is_the_earlier_reading():
+    table, _ = read_records(b'[{"a": "25/03/26 14:05", "b": "25/07/20 09:00"}]', JSON, Limits())
+    assert read_times(table, "a", {}).tolist() == [MOMENT.timestamp()]
+    read_times(table, "b", faults := {})
+    assert "year-first (2025-07-20)" in faults[0].message

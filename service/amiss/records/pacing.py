@@ -13,7 +13,7 @@ from amiss.settings import Limits
 
 Item = TypeVar("Item")
 
-_TURN_SECONDS = 0.01
+TURN_SECONDS = 0.01
 # Under gevent, a sleep of zero may come back fifty times before the sockets are looked at.
 _PAUSE_SECONDS = 0.0002
 
@@ -50,7 +50,7 @@ def paced(pieces: Iterable[Item]) -> Iterator[Item]:
 def _with_pauses(pieces: Iterable[Item]) -> Iterator[Item]:
     turn_began = time.monotonic()
     for piece in pieces:
-        if time.monotonic() > turn_began + _TURN_SECONDS:
+        if time.monotonic() > turn_began + TURN_SECONDS:
             pause()
             turn_began = time.monotonic()
         yield piece

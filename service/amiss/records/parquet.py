@@ -21,15 +21,22 @@ def read_parquet(file: BinaryIO, limits: Limits, *, limited: bool = True) -> Ite
     """If it is `limited`, it is held to the limits of a request before anything is unpacked."""
     try:
         about = pq.read_metadata(file)
-        if limited:
-            _check_size(about, limits)
         # Text stays in a dictionary, since a long one may stand in every row. Lists are no fields, and stay unread.
         flat = [
             column for column in map(about.schema.column, range(about.num_columns)) if not column.max_repetition_level
         ]
-        paths = [column.path for column in flat]
-        deltas = _delta_coded(about)
-        reader = pq.ParquetFile(file, metadata=about, read_dictionary=set(paths) - set(deltas), pre_buffer=False)
+        if limited:
+            _check_size(about, flat, limits)
+        paths, deltas = [column.path for column in flat], _delta_coded(about)
+        coded, in_utc = set(paths) - set(deltas), {column.path for column in flat if column.physical_type == "INT96"}
+        reader = pq.ParquetFile(
+            file,
+            metadata=about,
+            read_dictionary=coded,
+            pre_buffer=False,
+            arrow_extensions_enabled=False,
+            coerce_int96_timestamp_unit="us",
+        )
         rows = _VALUES_AT_A_TIME // max(len(paths), 1)
         if limited and deltas:  # Each row may repeat all of the text before it.
             rows = min(rows, 4 * limits.body_bytes // max(sum(deltas.values()), 1))
@@ -39,25 +46,25 @@ def read_parquet(file: BinaryIO, limits: Limits, *, limited: bool = True) -> Ite
             table = pa.Table.from_batches([batch])
             while any(map(pa.types.is_struct, table.schema.types)):
                 table = table.flatten()
-            text_bytes += sum(_text_bytes(column.chunk(0)) for column in table.columns)
+            arrays = {name: column.chunk(0) for name, column in zip(table.column_names, table.columns, strict=True)}
+            arrays |= {name: arrays[name].cast(pa.timestamp("us", "UTC")) for name in in_utc}  # As Spark writes times.
+            text_bytes += sum(map(_text_bytes, arrays.values()))
             if limited and text_bytes > limits.body_bytes:
                 raise _too_large(limits)
-            columns = {
-                name: _cells(column.chunk(0)) for name, column in zip(table.column_names, table.columns, strict=True)
-            }
-            yield Columns(len(table), list(columns), columns)
+            yield Columns(len(table), list(arrays), {name: _cells(array) for name, array in arrays.items()})
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise Unreadable(f"the Parquet file is damaged or cut short ({str(error).strip()}); save it again") from None
 
 
-def _check_size(about: Any, limits: Limits) -> None:
+def _check_size(about: Any, columns: list[Any], limits: Limits) -> None:
     groups = list(map(about.row_group, range(about.num_row_groups)))
     rows = sum(group.num_rows for group in groups)
     if rows > limits.records:
         raise too_many("records", limits)
     if rows * about.num_columns > 2 * limits.values:
         raise too_many("values", limits)
-    if sum(group.total_byte_size for group in groups) > limits.body_bytes + 8 * rows * about.num_columns:
+    fixed = rows * sum(column.length for column in columns if column.length > 0)  # Also where they are null.
+    if max(fixed, sum(group.total_byte_size for group in groups)) > limits.body_bytes + 8 * rows * about.num_columns:
         raise _too_large(limits)
 
 
@@ -98,5 +105,7 @@ def _cells(array: Any) -> Cells:
 def _as_list(array: Any) -> list[Any]:
     if pa.types.is_duration(array.type):
         return [None if count is None else f"{count} {array.type.unit}" for count in array.cast(pa.int64()).to_pylist()]
+    if "binary" in str(array.type):  # Some writers mark no column as text. Other bytes, such as a UUID's, are spelled.
+        return [None if each is None else each.decode(errors="backslashreplace") for each in array.to_pylist()]
     is_text = pa.types.is_temporal(array.type) or pa.types.is_decimal(array.type)
     return (array.cast(pa.string()) if is_text else array).to_pylist()

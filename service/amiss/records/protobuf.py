@@ -7,17 +7,17 @@ and are decoded once. Its contents are the numbers alone, in the same order.
 
 import time
 from collections.abc import Callable, Hashable
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from google.protobuf.message import Message
 
 from amiss.records.faults import too_many
+from amiss.records.pacing import TURN_SECONDS, pause
 from amiss.settings import MIB, Limits
 
 MEDIA_TYPE = "application/x-protobuf"
 
-_MEMO_BYTES = 128 * MIB
-_ENTRY_BYTES, _NEW_AT_A_TIME = 200, 500
+_ENTRY_BYTES = 200
 # How the repeated fields of the views begin (numbers 1 to 5, 7 and 9), in the short form or a padded one.
 _REPEATED_TAGS = bytes(number << 3 | 2 | padded for number in (1, 2, 3, 4, 5, 7, 9) for padded in (0, 128))
 
@@ -26,20 +26,31 @@ View = TypeVar("View", bound=Message)
 
 
 class Memo(dict[Hashable, Value], Generic[Value]):
-    """What `work` made of encoded labels. That is slow, so it rests now and then. When full, it starts again."""
+    """What `work` made of encoded labels. That is slow, so it pauses. When all are full together, they start again."""
+
+    _all: ClassVar[list[dict]] = []
+    _bytes, _most_bytes, _next_pause = 0, 0, 0.0
 
     def __init__(self, work: Callable[..., Value]) -> None:
-        self._work, self._bytes = work, 0
+        self._work = work
+        Memo._all.append(self)
+
+    @staticmethod
+    def keep_within(limits: Limits) -> None:
+        """A series' labels take under a fiftieth of the memory that its key does, so these hold every key's."""
+        Memo._most_bytes = limits.stream_memory_bytes // 16
 
     def __missing__(self, encoded: Hashable) -> Value:
         value = self._work(encoded)
-        if self._bytes > _MEMO_BYTES:
-            self.clear()
-            self._bytes = 0
-        self._bytes += len(repr(value)) + len(repr(encoded)) + _ENTRY_BYTES
+        if Memo._bytes > Memo._most_bytes:
+            Memo._bytes = 0
+            for memo in Memo._all:
+                memo.clear()
+        Memo._bytes += len(repr(value)) + len(repr(encoded)) + _ENTRY_BYTES
         self[encoded] = value
-        if len(self) % _NEW_AT_A_TIME == 0:
-            time.sleep(0)
+        if time.monotonic() > Memo._next_pause:
+            pause()
+            Memo._next_pause = time.monotonic() + TURN_SECONDS
         return value
 
 
@@ -61,4 +72,4 @@ def outline(message: bytes, view: type[Message], encoded: type[View]) -> View:
 
 def _rest(message: bytes) -> None:
     if len(message) > 8 * MIB:
-        time.sleep(0)
+        pause()

@@ -38,8 +38,8 @@ class Operation:
     binary: Mapping[str, type[Schema]] = field(default_factory=dict)
     """Other media types of the body, with their options."""
     headers: Mapping[str, str] = field(default_factory=dict)
-    refusals: str | None = None
-    """A media type that a refusal may have in place of a problem's."""
+    refusals: tuple[str, ...] = ()
+    """Media types that a refusal may have in place of a problem's."""
     for_probes: bool = False
     """Answered whoever asks, and under whatever name: a probe uses the address of a pod."""
 

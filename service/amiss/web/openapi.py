@@ -149,9 +149,9 @@ def _as_objects(example: Any) -> list[Json]:
     return [record if isinstance(record, dict) else dict(zip(names, record, strict=True)) for record in records]
 
 
-def _problem(status: int, other_type: str | None) -> Json | str:
-    content = {problems.MEDIA_TYPE: {"schema": Problem}, other_type: {"schema": {}}}
-    return {"description": _PROBLEMS[status], "content": content} if other_type else f"Problem{status}"
+def _problem(status: int, other_types: tuple[str, ...]) -> Json | str:
+    content: Json = {problems.MEDIA_TYPE: {"schema": Problem}, **{other: {"schema": {}} for other in other_types}}
+    return {"description": _PROBLEMS[status], "content": content} if other_types else f"Problem{status}"
 
 
 def _reply(status: int, kind: type[Schema] | str | tuple[str, ...] | None) -> Json:

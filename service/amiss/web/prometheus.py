@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from flask import Blueprint
 from google.protobuf.json_format import MessageToJson
+from google.protobuf.message import Message
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceResponse
 from werkzeug.http import parse_accept_header
 
@@ -45,7 +46,7 @@ def remote_write(call: Call, name: str) -> None:
     blueprint,
     "POST",
     f"{_STREAM}/otlp/v1/metrics",
-    Operation(Role.SCORING, {200: _OTLP}, FeedModes, binary=dict.fromkeys(_OTLP, FeedModes), refusals=PROTOBUF),
+    Operation(Role.SCORING, {200: _OTLP}, FeedModes, binary=dict.fromkeys(_OTLP, FeedModes), refusals=_OTLP),
 )
 def otlp_metrics(call: Call, name: str) -> Reply:
     """Feed a stream by OTLP over HTTP. The reply is OTLP's own message, in the request's encoding."""
@@ -55,23 +56,25 @@ def otlp_metrics(call: Call, name: str) -> Reply:
     try:
         exported = pushing.export(call.service.streams, name, call.body(), media_type == _JSON, **call.options())
     except Refusal as refusal:
-        if media_type == _JSON:
-            raise
-        return _as_status(call, refusal)
+        return _as_status(call, refusal, media_type)
     metrics.count_records("otlp", exported.tally)
     response = ExportMetricsServiceResponse()
     if exported.rejected:
         response.partial_success.rejected_data_points = exported.rejected
         response.partial_success.error_message = exported.cause or ""
-    body = MessageToJson(response, indent=None).encode() if media_type == _JSON else response.SerializeToString()
-    return Reply(200, body, media_type)
+    return _encoded(200, response, media_type)
 
 
-def _as_status(call: Call, refusal: Refusal) -> Reply:
-    """OTLP's senders look for the cause in a protobuf message."""
+def _encoded(status: int, message: Message, media_type: str) -> Reply:
+    body = MessageToJson(message, indent=None).encode() if media_type == _JSON else message.SerializeToString()
+    return Reply(status, body, media_type)
+
+
+def _as_status(call: Call, refusal: Refusal, media_type: str) -> Reply:
+    """OTLP's senders look for the cause in a message of its own."""
     with call.app.request_context(call.environ):
         problem = problems.respond_with_problem(refusal)
-    reply = Reply(problem.status_code, Status(message=problem.get_json()["detail"]).SerializeToString(), PROTOBUF)
+    reply = _encoded(problem.status_code, Status(message=problem.get_json()["detail"]), media_type)
     reply.headers += [("Retry-After", seconds) for seconds in problem.headers.getlist("Retry-After")]
     return reply
 

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Collection, Sequence
+from itertools import filterfalse
 
 import numpy as np
 
@@ -24,6 +25,10 @@ _MAYBE_A_SOURCE = _named(
 )
 # Splitting by one of these would give an incident a key, and a normal, of its own.
 _OUTCOME = _named("success|ok|status|state|result|level|severity|errors?|code|message|anomaly|class|alarm|alert|thread")
+# Under a growing load these only rise too.
+_STATISTIC = re.compile(
+    r"%|/s|(?<![a-z])(?:p\d\d|avg|average|mean|median|min|max|latency|rate)(?![a-z])", re.IGNORECASE
+)
 _MOST_FIELDS_SEEN = 256
 _FEWEST_RECORDS = 20
 
@@ -54,14 +59,14 @@ def find_counters(table: Table, fields: Sequence[str], key: Sequence[str], times
     for name in key:
         groups = _within(groups, _numbered(table.cells(name)))
     order, counters = np.lexsort((np.arange(table.size) if times is None else times, groups)), []
-    for name in fields:
+    for name in filterfalse(_STATISTIC.search, fields):
         values = table.column(name).values
         present = order[~np.isnan(values[order])]
         same_key = np.diff(groups[present]) == 0
         before, after = values[present[:-1]][same_key], values[present[1:]][same_key]
         falls = after < before
         starts_again = (after[falls] < before[falls] / 2).all() and falls.sum() <= len(after) / 100
-        fewest_rises = 0 if "total" in name.lower() else 0.75 * len(after)
+        fewest_rises = 0 if "total" in name.lower() else len(after) / 2
         if (
             len(after) >= _FEWEST_RECORDS
             and starts_again

@@ -131,7 +131,7 @@ def _search(text: bytes, reading: Reading) -> Layout:
         pairs = enumerate(pairwise(records[0].cells))
         if delimiter == " " and (dates := [place for place, (day, clock) in pairs if is_time(day) and ":" in clock]):
             cells.insert(dates[0] + 1, f"{cells[dates[0]]} time")  # The space in a timestamp split it.
-        elif _start_with_row_names(cells, below, head, delimiter):
+        elif _start_with_row_names(cells, below, head, delimiter, reading.is_file):
             cells.insert(0, "")
     units = below[0].cells if below and _holds_units(below[0], numeric) else []
     top = head[: below[0].end if units else header.end]
@@ -168,15 +168,20 @@ def _count_named(cells: Iterable[str], reading: Reading) -> int:
     return len({name.casefold() for name in names} & {cell.removeprefix("# ").casefold() for cell in names and cells})
 
 
+def _most_named(rows: list[_Row], reading: Reading) -> int:
+    return max((_count_named(row.cells, reading) for row in rows), default=0)
+
+
 def _split_best(head: str, reading: Reading) -> tuple[str, list[_Row]]:
     if declared := _DECLARED_DELIMITER.match(head):
         return declared[1], _split_head(head, declared[1], declared.end())
     splits = [(delimiter, _split_head(head, delimiter)) for delimiter in _DELIMITERS if delimiter in head]
-    delimiter, rows = max(splits, key=lambda split: _fit(split[1]), default=("", []))
+    delimiter, rows = max(splits, key=lambda each: (_most_named(each[1], reading), _fit(each[1])), default=("", []))
     if (splits_header := _fit(rows)[0]) and (delimiter != "," or len(rows[-1].cells) > 2):
         return delimiter, rows
     lone = _split_head(head, _DELIMITERS[0])
-    if splits_header and not _is_one_column(lone, reading):
+    more_named = _most_named(rows, reading) - _most_named(lone, reading)
+    if splits_header and (more_named > 0 or not (more_named or _is_one_column(lone, reading))):
         return delimiter, rows
     # Where nothing splits a header there is one column, and its commas are decimal. Spaces are the last resort.
     if not any(row.numbers[0] for row in lone) and _fit(spaced := _split_head(head, " "))[1]:
@@ -189,13 +194,13 @@ def _is_one_column(lines: list[_Row], reading: Reading) -> bool:
     first = next((at for at, line in enumerate(lines) if at and line.numbers == [True]), 0)
     if not first or 2 * sum(line.numbers == [True] for line in lines) <= len(lines) - first:
         return False
-    if any(_count_named(line.cells, reading) for line in lines[:first]):
-        return True
     name = lines[first - 1].cells[0]
-    if "," not in name:
-        return not any(_count_named(line.cells[0].split(","), reading) for line in lines[:first])
-    if ", " not in name or reading.decimal or reading.given or not reading.is_file:
-        return ", " in name and reading.decimal == "comma" and not _count_named(name.split(", "), reading)
+    if not name.count(",") or name.count(",") != name.count(", "):
+        return "," not in name
+    if reading.decimal == "comma" or not any("," in line.cells[0] for line in lines[first:]):
+        return True
+    if reading.decimal or not reading.is_file:
+        return False
     if UNIT.fullmatch(unit := name.rpartition(", ")[2]) and not (len(unit) == 1 and unit.isalpha()):
         return True
     raise Unusable(
@@ -290,20 +295,22 @@ def _holds_units(row: _Row, numeric: list[int]) -> bool:
 
 def _told_apart(cells: list[str], above: list[str]) -> list[str]:
     """Names that repeat get that of their group, which stands above its first column."""
-    groups = list(accumulate(above + [""] * len(cells), lambda before, group: group or before))
+    groups: list[str] = list(accumulate(above + [""] * len(cells), lambda before, group: group or before))
     counts = Counter(cells)
     return [f"{groups[at]} {cell}".strip() if cell and counts[cell] > 1 else cell for at, cell in enumerate(cells)]
 
 
-def _start_with_row_names(names: list[str], rows: list[_Row], head: str, delimiter: str) -> bool:
+def _start_with_row_names(names: list[str], rows: list[_Row], head: str, delimiter: str, is_file: bool) -> bool:
     """R and pandas write them with no name above. An unquoted decimal comma would also make each row one longer."""
     firsts = [row.cells[0] for row in rows]
     if not (len(set(firsts)) == len(rows) > 1 and any(row.cells[-1] for row in rows)):
         return False
     if delimiter == "," and all("".join(row.cells[-2:]).lstrip("-").isdigit() for row in rows):
         return all(head[row.start] == '"' and row.numbers[0] for row in rows)
-    if all(map(_TIME.search, firsts)):
+    if is_file and all(map(_TIME.search, firsts)):
         return not CLOCK_NAME.search(names[0])
     numbers = [int(first) for first in firsts if first.isdecimal() and len(first) < 5]
     are_numbered = list(map(str, sorted(numbers))) == firsts and (numbers[0] < 2 or len(rows) >= _RECORDS_TO_SEE)
-    return are_numbered or all(head[row.start] == '"' or (delimiter == "\t" and not row.numbers[0]) for row in rows)
+    return (is_file and are_numbered) or all(
+        head[row.start] == '"' or (delimiter == "\t" and not row.numbers[0]) for row in rows
+    )

@@ -92,8 +92,8 @@ def _samples(item: dict[str, Any]) -> tuple[dict[str, Any], Any] | None:
             return labels, [(time, value)]
         case {"metric": {"type": name} as metric, "resource": dict(resource), "points": list(points)}:  # Google Cloud
             labels = resource.get("labels", {}) | metric.get("labels", {}) | {NAME: name}
-            values = (value for point in points for value in point["value"].values())
-            means = (value.get("mean") if type(value) is dict else value for value in values)  # Of a distribution.
+            typed = (value for point in points for value in point["value"].values())
+            means = (value.get("mean") if type(value) is dict else value for value in typed)  # Of a distribution.
             return labels, zip((point["interval"]["endTime"] for point in points), means, strict=True)
         case {"Timestamps": list(times), "Values": list(values)}:  # CloudWatch
             # The queries of two instances have the same label.

@@ -9,10 +9,12 @@ from itertools import accumulate
 from operator import lt, sub
 from typing import Any, NamedTuple, Protocol
 
+from amiss.records.otlp.metrics_pb2 import ExponentialHistogramPoint
+
 QUANTILES = (0.5, 0.99)
 NO_QUANTILES = (math.nan,) * len(QUANTILES)
 
-_MOST_BUCKETS = 4096
+_MOST_BUCKETS, _LONGEST_COUNT = 4096, 11
 _YOUNG_SECONDS = 300
 
 
@@ -59,16 +61,23 @@ def _explicit_edges(bounds: tuple[float, ...]) -> Sequence[float]:
 
 def exponential_buckets(point: Any) -> tuple[Sequence[float], Sequence[float]]:
     """The negative buckets, the zeros, and the positive ones, with an empty bucket for each gap between them."""
-    below, above = point.negative.bucket_counts, point.positive.bucket_counts
+    of_negative, of_positive = _decoded(point.negative), _decoded(point.positive)
+    below, above = of_negative.bucket_counts, of_positive.bucket_counts
     if len(below) + len(above) > _MOST_BUCKETS:
         raise ValueError(f"has over {_MOST_BUCKETS:,} buckets")
     try:
-        negative = [-edge for edge in reversed(_powers(point.scale, point.negative.offset, len(below)))]
-        positive = _powers(point.scale, point.positive.offset, len(above))
+        negative = [-edge for edge in reversed(_powers(point.scale, of_negative.offset, len(below)))]
+        positive = _powers(point.scale, of_positive.offset, len(above))
     except OverflowError:
         raise ValueError("has buckets past the largest number") from None
     counts = [*below[::-1], *[0] * bool(below), point.zero_count, *[0] * bool(above), *above[:]]
     return [*negative, 0.0, 0.0, *positive], counts
+
+
+def _decoded(buckets: Any) -> Any:
+    if type(buckets) is bytes and len(buckets) > _LONGEST_COUNT * _MOST_BUCKETS:
+        raise ValueError(f"has over {_MOST_BUCKETS:,} buckets")
+    return ExponentialHistogramPoint.Buckets.FromString(buckets) if type(buckets) is bytes else buckets
 
 
 @lru_cache(1024)

@@ -27,7 +27,7 @@ class _Buckets(_Message, frozen=True):
 
 class _Quantile(_Message, frozen=True):
     quantile: float = 0
-    value: float = 0
+    value: float | None = 0
 
 
 class _Point(_Message, frozen=True):
@@ -37,8 +37,9 @@ class _Point(_Message, frozen=True):
     start_time_unix_nano: _Count = 0
     time_unix_nano: _Count = 0
     flags: _Count = 0
-    as_double: float = math.nan
-    as_int: _Integer = NO_INTEGER
+    # JavaScript writes NaN and the infinities as null.
+    as_double: float | None = math.nan
+    as_int: float | None = NO_INTEGER
     count: _Count = 0
     bucket_counts: tuple[_Count, ...] = ()
     explicit_bounds: tuple[float, ...] = ()

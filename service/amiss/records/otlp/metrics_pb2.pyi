@@ -197,10 +197,10 @@ class ExponentialHistogramPoint(_message.Message):
     count: int
     scale: int
     zero_count: int
-    positive: ExponentialHistogramPoint.Buckets
-    negative: ExponentialHistogramPoint.Buckets
+    positive: bytes
+    negative: bytes
     flags: int
-    def __init__(self, start_time_unix_nano: _Optional[int] = ..., time_unix_nano: _Optional[int] = ..., count: _Optional[int] = ..., scale: _Optional[int] = ..., zero_count: _Optional[int] = ..., positive: _Optional[_Union[ExponentialHistogramPoint.Buckets, _Mapping]] = ..., negative: _Optional[_Union[ExponentialHistogramPoint.Buckets, _Mapping]] = ..., flags: _Optional[int] = ...) -> None: ...
+    def __init__(self, start_time_unix_nano: _Optional[int] = ..., time_unix_nano: _Optional[int] = ..., count: _Optional[int] = ..., scale: _Optional[int] = ..., zero_count: _Optional[int] = ..., positive: _Optional[bytes] = ..., negative: _Optional[bytes] = ..., flags: _Optional[int] = ...) -> None: ...
 
 class SummaryPoint(_message.Message):
     __slots__ = ("start_time_unix_nano", "time_unix_nano", "count", "quantile_values", "flags")

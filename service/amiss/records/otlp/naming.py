@@ -1,10 +1,9 @@
 """The key of each point, from its metric's name and the attributes of its resource and itself."""
 
-import time
 from collections.abc import Callable, Hashable, Iterable
 from enum import IntEnum
 from functools import partial
-from itertools import compress
+from itertools import compress, islice
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -12,8 +11,10 @@ import orjson
 from google.protobuf import json_format
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 
+from amiss.errors import TooLarge
 from amiss.records.otlp.json_messages import split_attributes
 from amiss.records.otlp.metrics_pb2 import Outline
+from amiss.records.pacing import pause
 from amiss.records.prometheus.series import NAME, key_of, labels_of
 from amiss.records.protobuf import Memo
 
@@ -21,6 +22,8 @@ KINDS = ("gauge", "sum", "histogram", "exponential_histogram", "summary")
 
 _points_by_kind = attrgetter(*(f"{kind}.data_points" for kind in KINDS))
 _POINTS_AT_A_TIME = 5000
+# Four times what the SDKs allow, and more than fit in a key.
+_MOST_ATTRIBUTES = 512
 
 # These describe a source without telling it from another. An upgrade changes them, and a command may hold secrets.
 _DESCRIPTIVE = ("telemetry.", "process.command", "process.executable.", "process.runtime.", "os.description")
@@ -57,37 +60,52 @@ class Namer:
         self._frozen, self._pairs = frozen, pairs
         self._sources, self._keys = Memo(self._source), Memo(self._key)
 
-    def name(self, outline: Any) -> dict[str, Named]:
-        """By kind. `outline` is one resource's metrics, in either encoding."""
+    def name(self, outline: Any, most_bytes: int) -> dict[str, Named]:
+        """By kind. `outline` is one resource's metrics, in either encoding. Their keys may take `most_bytes`."""
         named: dict[str, Named] = {}
         frozen, known, count = self._frozen, self._keys, 0
+        of_resource = frozen(outline.resource.attributes)
         for scoped in outline.scope_metrics:
-            source = self._sources[frozen(outline.resource.attributes), scoped.scope.name]
+            source = self._sources[of_resource, scoped.scope.name]
             for metric in scoped.metrics:
                 for kind, points in compress(zip(KINDS, found := _points_by_kind(metric), strict=True), found):
                     keys, readings = named.get(kind) or named.setdefault(kind, Named([], bytearray()))
                     readings += bytes([_reading(metric, kind)]) * len(points)
                     name = metric.name
+                    check_unpacked(most_bytes := most_bytes - (len(source) + len(name)) * len(points))
                     for point in points:
                         keys.append(known[source, name, frozen(point.attributes)])
                         if (count := count + 1) % _POINTS_AT_A_TIME == 0:
-                            time.sleep(0)
+                            pause()
         return named
+
+    def _labels(self, attributes: Hashable) -> dict[str, str]:
+        if len(pairs := list(islice(self._pairs(attributes), _MOST_ATTRIBUTES + 1))) > _MOST_ATTRIBUTES:
+            raise TooLarge(f"a point or a resource has more attributes than the limit of {_MOST_ATTRIBUTES}")
+        return {name: value for name, value in pairs if value}
 
     def _source(self, encoded: tuple[Hashable, str]) -> str:
         """Two libraries in one process may give a metric the same name, so the scope is a label too."""
         attributes, scope = encoded
-        pairs = [*self._pairs(attributes), ("otel.scope.name", scope)]
-        return key_of({name: value for name, value in pairs if value and not name.startswith(_DESCRIPTIVE)})
+        labels = self._labels(attributes) | ({"otel.scope.name": scope} if scope else {})
+        return key_of({name: value for name, value in labels.items() if not name.startswith(_DESCRIPTIVE)})
 
     def _key(self, encoded: tuple[str, str, Hashable]) -> str:
         source, metric, attributes = encoded
         labels = labels_of(source) | {NAME: metric}
-        for name, value in self._pairs(attributes):
-            while labels.get(name, value) != value and value:
+        for name, value in self._labels(attributes).items():
+            while labels.get(name, value) != value:
                 name = f"exported_{name}"
-            labels |= {name: value} if value else {}
+            labels[name] = value
         return key_of(labels)
+
+
+def check_unpacked(left: int) -> None:
+    if left < 0:
+        raise TooLarge(
+            "with each point's attributes and buckets written out, the export is past twice AMISS_MAX_BODY_BYTES; "
+            "send fewer points at a time, or shorter attributes"
+        )
 
 
 def _reading(metric: Any, kind: str) -> Reading:
@@ -141,6 +159,6 @@ def quantile_key(key: str, quantile: float) -> str:
 _derived_keys = Memo(_derived)
 _protobuf_pair = Memo(lambda encoded: _pair(KeyValue.FromString(encoded))).__getitem__
 _protobuf_namer = Namer(tuple, partial(map, _protobuf_pair))
-name_encoded = Memo(lambda encoded: _protobuf_namer.name(Outline.FromString(encoded))).__getitem__
+name_encoded = Memo(lambda asked: _protobuf_namer.name(Outline.FromString(asked[0]), asked[1])).__getitem__
 _json_pair = Memo(lambda text: _pair(json_format.Parse(text, KeyValue(), ignore_unknown_fields=True))).__getitem__
 name_json = Namer(bytes, lambda text: map(_json_pair, split_attributes(text))).name

@@ -17,10 +17,19 @@ from amiss.records.otlp import histograms
 from amiss.records.otlp.histograms import QUANTILES, Histogram
 from amiss.records.otlp.json_messages import NO_INTEGER, decode_request
 from amiss.records.otlp.metrics_pb2 import Contents, EncodedOutlines, Outlines
-from amiss.records.otlp.naming import KINDS, Named, Reading, count_key, name_encoded, name_json, quantile_key
-from amiss.records.pacing import in_pieces, slices
+from amiss.records.otlp.naming import (
+    KINDS,
+    Named,
+    Reading,
+    check_unpacked,
+    count_key,
+    name_encoded,
+    name_json,
+    quantile_key,
+)
+from amiss.records.pacing import TimeLimit, paced, slices
 from amiss.records.prometheus.series import series_batch
-from amiss.records.protobuf import check_size, outline
+from amiss.records.protobuf import Memo, check_size, outline
 from amiss.settings import Limits
 
 Quantiles = Sequence[float]
@@ -40,10 +49,16 @@ class Export(NamedTuple):
 
 @dataclass
 class _Records:
+    bytes_left: int
+    """For buckets and the keys of quantiles, of which a point may have many."""
     keys: list[str] = field(default_factory=list)
     columns: list[tuple[np.ndarray, ...]] = field(default_factory=list)
-    """For each piece: the points' numbers, times, values, which are counters, and which end their series."""
+    """For each piece: the points' numbers, times, values, which end their series, and when their counters began."""
     problems: dict[int, str] = field(default_factory=dict)
+
+    def spend(self, count: int) -> None:
+        self.bytes_left -= count
+        check_unpacked(self.bytes_left)
 
 
 @dataclass
@@ -57,6 +72,7 @@ class _Points:
 
     def __post_init__(self) -> None:
         self.times = self.column("time_unix_nano", np.uint64) / 1e9
+        self.starts = self.column("start_time_unix_nano", np.uint64) / 1e9
         self.ended = (self.column("flags", np.int64) & _NO_RECORDED_VALUE).astype(bool)
         self.problems: dict[int, str] = {}
         self.refuse(self.times == 0, "has no time")
@@ -74,42 +90,49 @@ class _Points:
         delta = (self.readings == Reading.DELTA) & ~self.ended
         if not delta.any():
             return values
-        starts = self.column("start_time_unix_nano", np.uint64) / 1e9
-        timed = (starts > 0) & (starts < self.times)
+        timed = (self.starts > 0) & (self.starts < self.times)
         self.refuse(delta & ~timed, "is a delta with no start time before its time, so it has no rate")
         with np.errstate(over="ignore"):
-            return values / np.where(delta & timed, self.times - starts, 1)
+            return values / np.where(delta & timed, self.times - self.starts, 1)
 
     def add_to(self, records: _Records, keys: list[str], values: np.ndarray) -> None:
         """A record for each point."""
         records.problems |= {len(records.keys) + index: problem for index, problem in self.problems.items()}
         records.keys += keys
-        records.columns.append((self.numbers, self.times, values, self.readings == Reading.CUMULATIVE, self.ended))
+        starts = np.where(self.readings == Reading.CUMULATIVE, self.starts, np.nan)
+        records.columns.append((self.numbers, self.times, values, self.ended, starts))
 
     def add_quantiles_to(self, records: _Records, found: Iterable[tuple[int, float, float]]) -> None:
         """From each point's index, quantile and value. One that counted nothing has none, which is no fault."""
         kept = [each for each in found if each[0] not in self.problems and (each[2] == each[2] or self.ended[each[0]])]
         at, values = np.array([each[0] for each in kept], int), np.array([each[2] for each in kept], float)
+        records.spend(sum(len(self.keys[each[0]]) for each in kept))
         records.keys += [quantile_key(self.keys[index], quantile) for index, quantile, _ in kept]
-        records.columns.append((self.numbers[at], self.times[at], values, np.zeros(len(at), bool), self.ended[at]))
+        records.columns.append((self.numbers[at], self.times[at], values, self.ended[at], np.full(len(at), np.nan)))
 
 
 def read_otlp(body: bytes, is_json: bool, limits: Limits, latest_quantiles: LatestQuantiles) -> Export:
-    records = _Records(columns=[(np.zeros(0, int), np.zeros(0), np.zeros(0), np.zeros(0, bool), np.zeros(0, bool))])
-    for kind, points in _pieces(*(_decode_json if is_json else _decode_protobuf)(body, limits)):
+    records = _Records(2 * limits.body_bytes, columns=[tuple(np.zeros(0, kind) for kind in "idd?d")])
+    Memo.keep_within(limits)
+    with TimeLimit(limits):
+        decoded = (_decode_json if is_json else _decode_protobuf)(body, limits)
+    for kind, points in _pieces(*decoded):
         if kind in ("gauge", "sum"):
             points.add_to(records, points.keys, points.as_rates(_numbers(points)))
         else:
             rates = points.as_rates(points.column("count", np.uint64).astype(float))
-            found = _of_summaries(points) if kind == "summary" else _of_histograms(points, kind, latest_quantiles)
+            found = (
+                _of_summaries(points) if kind == "summary" else _of_histograms(points, kind, latest_quantiles, records)
+            )
             points.add_to(records, list(map(count_key, points.keys)), rates)
             points.add_quantiles_to(records, found)
         if len(records.keys) > limits.records:
             raise too_many("records", limits)
-    numbers, times, values, counters, ended = map(np.concatenate, zip(*records.columns, strict=True))
+    numbers, times, values, ended, starts = map(np.concatenate, zip(*records.columns, strict=True))
     ended[list(records.problems)] = False
     batch = series_batch(records.keys, times, values, ended, records.problems)
-    batch.counters = counters[~ended]
+    batch.counter_starts = starts[~ended]
+    batch.counters = ~np.isnan(batch.counter_starts)
     return Export(batch, numbers[~ended])
 
 
@@ -120,28 +143,31 @@ def _decode_protobuf(body: bytes, limits: Limits) -> tuple[list[dict[str, Named]
         merged = Contents.FromString(body).resource_metrics.scope_metrics.metrics
         points = {kind: getattr(merged, kind).data_points for kind in KINDS}
         outlines = outline(body, Outlines, EncodedOutlines).resource_metrics
-        _check_count(len(outlines), points, limits)
-        return [name_encoded(each) for piece in in_pieces(outlines, 100) for each in piece], points
+        return _named(outlines, lambda *asked: name_encoded(asked), points, limits), points
     except DecodeError:
         raise Unreadable("the body is not an OTLP ExportMetricsServiceRequest in protobuf; check the sender") from None
 
 
 def _decode_json(body: bytes, limits: Limits) -> tuple[list[dict[str, Named]], dict[str, Sequence[Any]]]:
-    if len(body) > limits.values and body.count(b"{") > limits.values:
+    if len(body) > limits.values and max(body.count(b"{"), body.count(b",") / 2) > limits.values:
         raise too_many("values", limits)
     try:
         resources = decode_request(body).resource_metrics
         metrics = [metric for each in resources for scoped in each.scope_metrics for metric in scoped.metrics]
         points = {kind: list(chain.from_iterable(map(attrgetter(f"{kind}.data_points"), metrics))) for kind in KINDS}
-        _check_count(len(resources), points, limits)
-        return [name_json(each) for piece in in_pieces(resources, 100) for each in piece], dict(points)
+        return _named(resources, name_json, points, limits), dict(points)
     except (ValueError, RecursionError, json_format.Error) as error:
         raise Unreadable(f"the body is not an OTLP ExportMetricsServiceRequest in JSON ({error})") from None
 
 
-def _check_count(resources: int, points: dict[str, Any], limits: Limits) -> None:
-    if max(resources, sum(map(len, points.values()))) > limits.records:
+def _named(resources: Sequence[Any], name: Callable, points: dict[str, Any], limits: Limits) -> list[dict[str, Named]]:
+    if max(len(resources), sum(map(len, points.values()))) > limits.records:
         raise too_many("records", limits)
+    named, left = [], 2 * limits.body_bytes
+    for resource in paced(resources):
+        named.append(name(resource, 2 * limits.body_bytes))
+        check_unpacked(left := left - sum(sum(map(len, each.keys)) for each in named[-1].values()))
+    return named
 
 
 def _pieces(resources: list[dict[str, Named]], points: dict[str, Sequence[Any]]) -> Iterator[tuple[str, _Points]]:
@@ -158,28 +184,31 @@ def _pieces(resources: list[dict[str, Named]], points: dict[str, Sequence[Any]])
 def _numbers(points: _Points) -> np.ndarray:
     values = points.column("as_double", float)
     if np.isnan(values).any():
-        integers = points.column("as_int", np.int64)
+        integers = points.column("as_int", float)
         values = np.where(integers == NO_INTEGER, values, integers)
     return values
 
 
 def _of_summaries(points: _Points) -> list[tuple[int, float, float]]:
     told = enumerate(point.quantile_values[:100] for point in points.messages)
-    return [(index, each.quantile, each.value) for index, own in told for each in own]
+    return [(index, each.quantile, each.value) for index, own in told for each in own if each.value is not None]
 
 
-def _of_histograms(points: _Points, kind: str, latest_quantiles: LatestQuantiles) -> list[tuple[int, float, float]]:
+def _of_histograms(
+    points: _Points, kind: str, latest_quantiles: LatestQuantiles, records: _Records
+) -> list[tuple[int, float, float]]:
     found: dict[int, Quantiles] = dict.fromkeys(np.flatnonzero(points.ended).tolist(), histograms.NO_QUANTILES)
     cumulative: dict[int, Histogram] = {}
     each = zip(points.keys, points.times.tolist(), points.readings.tolist(), points.messages, strict=True)
-    for index, (key, time, reading, point) in enumerate(each):
+    for index, (key, time, reading, point) in paced(enumerate(each)):
         if index in found or index in points.problems:
             continue
         try:
             edges, counts = _BUCKETS[kind](point)
-        except ValueError as error:
+        except (ValueError, DecodeError) as error:
             points.problems[index] = f"{key[:200]} {error}"
             continue
+        records.spend(8 * len(counts))
         if reading == Reading.DELTA:
             found[index] = histograms.quantiles(edges, counts)
         else:

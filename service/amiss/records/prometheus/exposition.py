@@ -1,8 +1,9 @@
 """Keys' latest bands in Prometheus's text format."""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import compress
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -32,12 +33,22 @@ class Bands(NamedTuple):
     labels: list[str]
     numbers: np.ndarray
     """(families, labels), NaN where unknown."""
+    renamed: Mapping[int, str] = {}
+    """The keys, by their places, of the series whose labels have other names here."""
 
 
 def series_bands(keys: Sequence[str], numbers: np.ndarray) -> Bands:
     """A Prometheus may write back all that it scrapes. Bands of bands would then multiply without end."""
     kept = [not (key.startswith("amiss_") and name_of(key) in FAMILIES) for key in keys]
-    return Bands(list(map(_series_labels, compress(keys, kept))), numbers.reshape(len(FAMILIES), -1)[:, kept])
+    labels, renamed = [], {}
+    for at, key in enumerate(compress(keys, kept)):
+        if plain := _PLAIN_KEY(key):
+            labels.append(f'metric="{plain[1]}",{plain[2]}')
+        else:
+            names, renamed[at] = exported(labels_of(key)), key
+            metric = {"metric": names.pop("metric")} if "metric" in names else {}
+            labels.append(",".join(filter(None, map(label_list, (metric, names)))))
+    return Bands(labels, numbers.reshape(len(FAMILIES), -1)[:, kept], renamed)
 
 
 def field_bands(keys: Sequence[str], fields: Sequence[str], numbers: np.ndarray) -> Bands:
@@ -47,16 +58,22 @@ def field_bands(keys: Sequence[str], fields: Sequence[str], numbers: np.ndarray)
     return Bands([f"{key},{name}" for key in of_keys for name in of_fields], numbers.reshape(len(FAMILIES), -1))
 
 
-def _series_labels(key: str) -> str:
-    plain = _PLAIN_KEY(key)
-    return f'metric="{plain[1]}",{plain[2]}' if plain else label_list(exported(labels_of(key)))
+def _tell_apart(pieces: Sequence[Bands]) -> None:
+    """The labels `a.b` and `a_b` get one name here. Where that makes two series one, a label has the whole key."""
+    counts = Counter(chain.from_iterable(piece.labels for piece in pieces))
+    for labels, _, renamed in paced(pieces):
+        for at, key in renamed.items():
+            if counts[labels[at]] > 1:
+                labels[at] += "," + label_list({"amiss_series": key})
 
 
 def exposition(pieces: Sequence[Bands]) -> Iterator[bytes]:
     """What is not known, such as a band during warm-up, has no line."""
+    if any(piece.renamed for piece in pieces):
+        _tell_apart(pieces)
     for row, (family, meaning) in enumerate(FAMILIES.items()):
         yield f"# HELP {family} {meaning}\n# TYPE {family} gauge\n".encode()
-        for labels, numbers in paced(pieces):
+        for labels, numbers, _ in paced(pieces):
             known = np.isfinite(numbers[row])
             if known.any():
                 texts = orjson.dumps(numbers[row, known], option=orjson.OPT_SERIALIZE_NUMPY).decode()[1:-1].split(",")

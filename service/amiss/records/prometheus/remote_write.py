@@ -11,7 +11,7 @@ from google.protobuf.message import DecodeError
 from amiss.errors import TooLarge, Unreadable, Unsupported
 from amiss.records.batch import Batch
 from amiss.records.faults import too_many
-from amiss.records.pacing import slices
+from amiss.records.pacing import TimeLimit, slices
 from amiss.records.prometheus.remote_write_pb2 import Contents, EncodedOutlines, Label, Metadata, Outline, Outlines
 from amiss.records.prometheus.series import key_of, series_batch
 from amiss.records.protobuf import MEDIA_TYPE, Memo, check_size, outline
@@ -53,12 +53,14 @@ def read_remote_write(body: bytes, limits: Limits) -> Batch:
     """A record for each sample. Stale markers end their keys, metadata gives types, and exemplars are ignored."""
     message = _decompress(body, limits)
     check_size(message, limits)
+    Memo.keep_within(limits)
     try:
         contents = Contents.FromString(message)
         samples, outlines = contents.timeseries.samples, outline(message, Outlines, EncodedOutlines).timeseries
         if max(len(samples), len(outlines), len(contents.metadata)) > limits.records:
             raise too_many("records", limits)
-        keys, problems, histograms = _keys(outlines, limits)
+        with TimeLimit(limits):
+            keys, problems, histograms = _keys(outlines, limits)
     except DecodeError:
         raise Unreadable("the body is not a remote write 1.0 WriteRequest in protobuf; check the sender") from None
     values, milliseconds = np.empty(len(samples)), np.empty(len(samples))

@@ -23,6 +23,7 @@ from amiss.usecases.engine.definition import Definition, StreamSettings
 _MOST_IGNORED_LISTED = 1000
 _MOST_CELLS_INSPECTED = 100_000
 _CLOCKS_DIFFER_SECONDS = 30
+_MANY_RECORDS = 10_000
 
 
 class Outdated(Exception):
@@ -49,18 +50,21 @@ class Intake(NamedTuple):
         return as_read == as_now
 
     def to_bytes(self) -> bytes:
-        batch = self.batch
+        batch, keys, places = self.batch, self.batch.keys, None
+        if len(keys) > _MANY_RECORDS:  # A sender may name a long key once, for all of them.
+            numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+            keys, places = list(numbers), np.fromiter(map(numbers.__getitem__, keys), np.int32, len(keys))
         faults = [(index, *fault) for index, fault in batch.faults.items()]
         about_keys = [batch.ended_keys, batch.missing_keys, batch.metric_types]
-        header = [self.definition.to_document(), batch.keys, faults, about_keys, self[2:]]
-        return packing.pack(header, batch.times, batch.values, batch.counters)
+        header = [self.definition.to_document(), keys, faults, about_keys, self[2:]]
+        return packing.pack(header, places, batch.times, batch.values, batch.counters, batch.counter_starts)
 
     @classmethod
     def from_bytes(cls, packed: bytes) -> "Intake":
-        (definition, keys, faults, (ended, missing, types), rest), (times, values, counters) = packing.unpack(packed)
+        (definition, keys, faults, about_keys, rest), (places, times, values, *told) = packing.unpack(packed)
+        keys = keys if places is None else list(map(keys.__getitem__, places.tolist()))
         faults = {index: Fault(*fault) for index, *fault in faults}
-        batch = Batch(keys, times, values, faults, ended, missing, types, counters)
-        return cls(Definition.from_document(definition), batch, *rest)
+        return cls(Definition.from_document(definition), Batch(keys, times, values, faults, *about_keys, *told), *rest)
 
 
 def names_in(definition: Definition) -> list[str]:

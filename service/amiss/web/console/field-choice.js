@@ -32,6 +32,7 @@ export function fieldChoice(file) {
     fill(
       element,
       h("p", h("b", file.name), ` has ${counted(table.records.length, "row")}.`),
+      table.chosen.length > 0 && h("p.hint", table.chosen.join(" ")),
       h("fieldset.row", h("legend", "Fields"), fields.map(box)),
       leftOut.length > 0 && h("fieldset.left-out", h("legend", "Left out"), h("ul", leftOut.map(explained))),
       // The list above says what is left out now, which may no longer be what the service left out.

@@ -7,6 +7,7 @@ const RECORDS = {
   csv: "text/csv",
   tsv: "text/csv",
   txt: "text/csv",
+  log: "text/csv",
   json: "application/json",
   ndjson: "application/x-ndjson",
   jsonl: "application/x-ndjson",

@@ -18,7 +18,7 @@ export function readingChoice(onchange) {
   function offerFor(file, earlier = {}) {
     decimal.hidden = isPicture(file);
     sheet.hidden = !isWorkbook(file);
-    decimal.control.value = earlier.decimal ?? decimal.control.value;
+    decimal.control.value = earlier.decimal ?? "";
     sheet.control.value = earlier.sheet ?? "";
   }
 
