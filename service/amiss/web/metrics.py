@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
@@ -11,6 +11,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from amiss.errors import Unavailable
+from amiss.store.workers import Report
 from amiss.usecases.replies import Tally
 from amiss.usecases.streams import managing
 from amiss.web.service import Service
@@ -29,6 +30,13 @@ _TALLIES = {
     "skipped": Counter("amiss_records_skipped", "Records and samples that could not be used", ["source"]),
     "late": Counter("amiss_records_late", "Records older than their key's last", ["source"]),
     "alerts_opened": Counter("amiss_alerts_opened", "Anomaly alerts opened", ["source"]),
+}
+_HELD: dict[str, tuple[str, Callable[[Report], float]]] = {
+    "amiss_owned_streams": ("Streams in this replica's memory", lambda worker: worker.streams),
+    "amiss_stream_memory_bytes": ("What they hold, once their keys are mature", lambda worker: worker.memory_bytes),
+    "amiss_stream_memory_limit_bytes": ("The budgets of its workers", lambda worker: worker.budget_bytes),
+    "amiss_stream_load": ("Cores that they take, estimated from their records", lambda worker: worker.load),
+    "amiss_streams_without_room": ("Streams that lack memory", lambda worker: len(worker.shortages)),
 }
 
 
@@ -57,7 +65,7 @@ def exposition(service: Service) -> bytes:
 
 
 class _StoredState(Collector):
-    """Read from Redis at each scrape, so every replica reports the same."""
+    """Read from Redis at each scrape. Every replica reports the same, but for what its own workers hold."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
@@ -66,7 +74,7 @@ class _StoredState(Collector):
         up = 1
         try:
             health = self._service.redis.health()
-            statuses = managing.statuses(self._service.streams)
+            statuses, reports = managing.statuses(self._service.streams), self._service.streams.report()
         except Unavailable:
             up = 0
         yield GaugeMetricFamily("amiss_redis_up", "Whether Redis would take a write", up)
@@ -75,6 +83,9 @@ class _StoredState(Collector):
         # A size that Redis does not tell has no sample.
         yield GaugeMetricFamily("amiss_redis_memory_bytes", "Memory that Redis uses", health["used_memory"])
         yield GaugeMetricFamily("amiss_redis_max_memory_bytes", "Its limit; 0 for none", health["max_memory"])
+        own = [report for report in reports if report.replica == self._service.settings.replica]
+        for name, (meaning, amount) in _HELD.items():
+            yield GaugeMetricFamily(name, meaning, sum(map(amount, own)))
         for count, meaning in (("open_alerts", "Alerts that are open"), ("keys", "Keys that a stream holds")):
             gauge = GaugeMetricFamily(f"amiss_{count}", meaning, labels=["stream"])
             for name, status in statuses.items():

@@ -25,7 +25,8 @@ def get_health(call: Call) -> Document:
     """Whether the service can do its work: 503, with the cause, if Redis would refuse a write."""
     redis, faults = call.service.redis.health(), Deliveries(call.service.redis).faults()
     faults += _blindness(call.service.streams).warnings()
-    # Still a 200: a dead Alertmanager must not take every replica out of a load balancer.
+    faults += sorted(shortage for report in call.service.streams.report() for shortage in report.shortages)
+    # Still a 200: a dead Alertmanager, or one stream too large, must not take every replica out of a load balancer.
     return {"status": "degraded" if faults else "ok", "version": _version("amiss"), "warnings": faults, "redis": redis}
 
 
