@@ -5183,6 +5183,10 @@ components:
           type: array
           items:
             type: string
+        warnings:
+          type: array
+          items:
+            type: string
         converged:
           type: boolean
         iterations:
@@ -5193,9 +5197,11 @@ components:
             $ref: '#/components/schemas/Cluster'
         labels:
           type: array
-          description: Each point's place in `clusters`.
+          description: Each point's place in `clusters`; null for a line that is no record.
           items:
-            type: integer
+            type:
+            - integer
+            - 'null'
         points:
           type: array
           description: For a picture, the pixels that were drawn.
@@ -5211,6 +5217,7 @@ components:
       - ignored_fields
       - iterations
       - labels
+      - warnings
       additionalProperties: false
     ReadRecordsRequest:
       type: object

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from amiss.maths.isodata import ClusterOptions, cluster
-from amiss.records.choice import choose_fields, read_values
+from amiss.records.choice import choose_fields, left_out_warnings, read_values
 from amiss.records.faults import Fault, refuse_faults
 from amiss.records.picture import dark_points
 from amiss.records.table import Table
 from amiss.settings import Limits
 from amiss.usecases.isolation import Progress
 from amiss.usecases.jobs import Task
-from amiss.usecases.replies import Document
+from amiss.usecases.replies import Document, spread
 
 
 def of_records(
@@ -25,14 +25,21 @@ def of_records(
     for index in np.flatnonzero(missing.any(axis=1)).tolist():
         faults.setdefault(index, Fault(choice.fields[missing[index].argmax()], "the value is missing"))
     refuse_faults(faults, "every point needs a number in every field, so mend or remove it, or exclude the field")
-    about = {"fields": choice.fields, "ignored_fields": choice.ignored}
-    return Task("clustering", lambda progress: about | _clustered(points, options, limits, progress))
+    kept = np.delete(np.arange(len(points)), list(faults))  # Any faults that are left are of lines that are no records.
+    warnings = left_out_warnings(table, [] if fields else choice.ignored, exclude)
+
+    def calculate(progress: Progress) -> Document:
+        found = _clustered(points[kept] if faults else points, options, limits, progress)
+        found["labels"] = spread(found["labels"], kept, len(points))
+        return {"fields": choice.fields, "ignored_fields": choice.ignored, "warnings": warnings} | found
+
+    return Task("clustering", calculate)
 
 
 def of_picture(limits: Limits, picture: bytes, *, sample: int = 1000, **options: Any) -> Task:
     def calculate(progress: Progress) -> Document:
         points = dark_points(picture, sample, options.get("seed", 0), limits)
-        about = {"fields": ["x", "y"], "ignored_fields": [], "points": points}
+        about = {"fields": ["x", "y"], "ignored_fields": [], "warnings": [], "points": points}
         return about | _clustered(points, options, limits, progress)
 
     return Task("clustering", calculate)

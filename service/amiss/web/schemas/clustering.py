@@ -1,6 +1,6 @@
 from marshmallow import Schema
 
-from amiss.web.schemas.common import LearningOptions, given
+from amiss.web.schemas.common import LearningOptions, each_record, given
 from amiss.web.schemas.fields import Flag, Number, Whole, Word
 
 
@@ -38,8 +38,9 @@ class Clustering(Schema):
     algorithm = given(str, "`threshold` or `split-merge`.")
     fields = given([str])
     ignored_fields = given([str])
+    warnings = given([str])
     converged = given(bool)
     iterations = given(int)
     clusters = given([Cluster])
-    labels = given([int], "Each point's place in `clusters`.")
+    labels = each_record(int, "Each point's place in `clusters`; null for a line that is no record.")
     points = given([[float]], "For a picture, the pixels that were drawn.", always=False)
