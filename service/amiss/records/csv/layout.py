@@ -31,6 +31,7 @@ _DECLARED_DELIMITER = re.compile(r'"?sep=([^"\r\n])"?[\r\n]')
 _TROUBLE = re.compile(r"#.*!|(?:no|none|not|error|fail(?:ed)?|timeout|un\w+able|true|false|nan|inf)(?: .*)?", re.I)
 _TIME = re.compile(r"(?<![-+\d])\d\d?:\d\d|^\d+([-/.])\w+\1\d+$")
 _YEAR, _NUMERAL = re.compile(r"(?:19|20)\d\d"), re.compile(rb"[0-9]+(?:\.[0-9]+)?")
+_MEASURE = re.compile(r"(?<!\w)\d")
 _SYSSTAT_BANNER = re.compile(r"Linux \d\S* \(.*\(\d+ CPU\)")
 _NO_TABLE = "this is a report for reading, and no single table; export its records as CSV, as sadf -d does for sar"
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|.+")
@@ -176,7 +177,7 @@ def _split_best(head: str, reading: Reading) -> tuple[str, list[_Row]]:
     if declared := _DECLARED_DELIMITER.match(head):
         return declared[1], _split_head(head, declared[1], declared.end())
     splits = [(delimiter, _split_head(head, delimiter)) for delimiter in _DELIMITERS if delimiter in head]
-    delimiter, rows = max(splits, key=lambda each: (_most_named(each[1], reading), _fit(each[1])), default=("", []))
+    delimiter, rows = max(splits, key=lambda each: (_fit(each[1]), _most_named(each[1], reading)), default=("", []))
     if (splits_header := _fit(rows)[0]) and (delimiter != "," or len(rows[-1].cells) > 2):
         return delimiter, rows
     lone = _split_head(head, _DELIMITERS[0])
@@ -264,7 +265,8 @@ def _header_among(rows: list[_Row], numeric: list[int], reading: Reading) -> _Ro
             header, records = row, 0
         elif row.filled >= header.filled or len(row.cells) == width != len(header.cells):
             # Right below a header that is as full, words may well be bad values.
-            are_names = (reading.is_file and (words > 1 or width == 1)) or " " in "".join(header.cells)
+            is_lone_name = width == 1 and not _MEASURE.search(row.cells[0])
+            are_names = (reading.is_file and (words > 1 or is_lone_name)) or " " in "".join(header.cells)
             if is_set_apart or (not records and (row.filled != header.filled or are_names)):
                 header, records = row, 0
         if records >= _RECORDS_TO_SEE or (not header and all(row.numbers) and not _YEAR.fullmatch(row.cells[0])):
