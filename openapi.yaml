@@ -91,6 +91,16 @@ paths:
           uniqueItems: true
           minItems: 0
         explode: false
+      - name: by
+        in: query
+        description: Fields of text, such as the route. Each segment gets its own density and threshold.
+        schema:
+          type: array
+          items:
+            type: string
+          uniqueItems: true
+          minItems: 1
+        explode: false
       - name: family
         in: query
         description: 'The kind of density; `auto` picks by held-out likelihood. Default: "auto".'
@@ -446,6 +456,11 @@ paths:
       - name: partial
         in: query
         description: 'Score an incomplete record on the fields that it has. Default: false.'
+        schema:
+          type: boolean
+      - name: track
+        in: query
+        description: 'With false the records do not count as traffic, for drift. Default: true.'
         schema:
           type: boolean
       requestBody:
@@ -1016,6 +1031,53 @@ paths:
       responses:
         '204':
           description: No Content
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '409':
+          $ref: '#/components/responses/Problem409'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '429':
+          $ref: '#/components/responses/Problem429'
+        '503':
+          $ref: '#/components/responses/Problem503'
+  /v1/models/{name}/drift:
+    get:
+      operationId: get_drift
+      tags:
+      - models
+      summary: Whether a model's recent traffic is still like its training records.
+      security:
+      - key: []
+      - {}
+      parameters:
+      - name: name
+        in: path
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$
+        example: example
+        required: true
+      - name: version
+        in: query
+        description: The active version unless given.
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 9007199254740992
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Drift'
         '400':
           $ref: '#/components/responses/Problem400'
         '401':
@@ -2957,6 +3019,13 @@ components:
             type: string
           uniqueItems: true
           minItems: 0
+        by:
+          description: Fields of text, such as the route. Each segment gets its own density and threshold.
+          type: array
+          items:
+            type: string
+          uniqueItems: true
+          minItems: 1
         family:
           description: 'The kind of density; `auto` picks by held-out likelihood. Default: "auto".'
           type: string
@@ -3036,6 +3105,11 @@ components:
           type: number
         false_alarm_rate:
           type: number
+        by:
+          type: array
+          description: The fields that tell its segments apart, if it has any.
+          items:
+            type: string
         name:
           type: string
         format:
@@ -3057,6 +3131,16 @@ components:
           type: object
           description: '`records`, `incomplete`, `set_aside`, `log_likelihood` and `converged`.'
           additionalProperties: {}
+        reference:
+          type: object
+          description: The training records in brief, which drift is measured from.
+          additionalProperties: {}
+        segments:
+          type: array
+          description: 'With `by`: each one''s `key` and model. The rest is then the pooled model.'
+          items:
+            type: object
+            additionalProperties: {}
         ignored_fields:
           type: array
           items:
@@ -3169,6 +3253,9 @@ components:
         partial:
           description: 'Score an incomplete record on the fields that it has. Default: false.'
           type: boolean
+        track:
+          description: 'With false the records do not count as traffic, for drift. Default: true.'
+          type: boolean
       additionalProperties: false
     RecordError:
       type: object
@@ -3268,6 +3355,18 @@ components:
         partial:
           type: array
           description: The records that were scored on some of the fields.
+          items:
+            type: integer
+        thresholds:
+          type: array
+          description: With segments, the threshold that judged the record.
+          items:
+            type:
+            - number
+            - 'null'
+        pooled:
+          type: array
+          description: With segments, the records whose own is too small or new.
           items:
             type: integer
         errors:
@@ -3411,11 +3510,19 @@ components:
           type: number
         false_alarm_rate:
           type: number
+        by:
+          type: array
+          description: The fields that tell its segments apart, if it has any.
+          items:
+            type: string
         records:
           type:
           - integer
           - 'null'
           description: How many it was trained on.
+        segments:
+          type: integer
+          description: With `by`, how many have a model of their own.
         name:
           type: string
         active:
@@ -3466,6 +3573,79 @@ components:
           minimum: 1
           maximum: 9007199254740992
       additionalProperties: false
+    FieldShift:
+      type: object
+      properties:
+        name:
+          type: string
+        shift:
+          type: number
+          description: How far it is from its training records, about in standard deviations.
+        drifting:
+          type: boolean
+          description: Whether its own values have changed by more than chance allows.
+      required:
+      - drifting
+      - name
+      - shift
+      additionalProperties: false
+    DriftingSegment:
+      type: object
+      properties:
+        key:
+          type:
+          - string
+          - 'null'
+          description: Null for the records that the pooled model judged.
+        records:
+          type: integer
+        flag_rate:
+          type: number
+      required:
+      - flag_rate
+      - key
+      - records
+      additionalProperties: false
+    Drift:
+      type: object
+      properties:
+        model:
+          type: string
+        version:
+          type: integer
+        state:
+          type: string
+          description: '`unknown` with under 200 records; then `steady` or `drifting`.'
+        records:
+          type: integer
+        flag_rate:
+          type:
+          - number
+          - 'null'
+          description: The share of them that was flagged.
+        false_alarm_rate:
+          type: number
+          description: The share that should be.
+        fields:
+          type: array
+          description: The most shifted first.
+          items:
+            $ref: '#/components/schemas/FieldShift'
+        segments:
+          type: array
+          description: Up to 20 that have too many rare records, those with the most flags first.
+          items:
+            $ref: '#/components/schemas/DriftingSegment'
+      required:
+      - false_alarm_rate
+      - fields
+      - flag_rate
+      - model
+      - records
+      - segments
+      - state
+      - version
+      additionalProperties: false
     VersionSummary:
       type: object
       properties:
@@ -3483,11 +3663,19 @@ components:
           type: number
         false_alarm_rate:
           type: number
+        by:
+          type: array
+          description: The fields that tell its segments apart, if it has any.
+          items:
+            type: string
         records:
           type:
           - integer
           - 'null'
           description: How many it was trained on.
+        segments:
+          type: integer
+          description: With `by`, how many have a model of their own.
       required:
       - created
       - false_alarm_rate

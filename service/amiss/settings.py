@@ -41,6 +41,7 @@ class Limits:
     explained_values: int = 1_000_000
     fields: int = 256
     components: int = 64
+    segments: int = 1000
     clusters: int = 10_000
     key_bytes: int = 2048
     keys: int = 100_000

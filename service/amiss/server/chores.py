@@ -33,6 +33,7 @@ def start_chores(service: Service) -> None:
     """Each has a thread of its own, so an Alertmanager that hangs holds up nothing else."""
     chores: dict[str, Callable[[], None]] = {
         "upkeep": Upkeep(service.streams).tend_due_streams,
+        "drift": service.drift.tend,
         "unloading": service.streams.unload_idle,
         "reporting": service.streams.stay_in_touch,
         "spreading": Spreading(service.streams).take_turn,

@@ -52,12 +52,13 @@ def serve(settings: Settings, announce: Callable[[], None]) -> None:
 
 def compile_detector() -> None:
     """Loads its loops, so that no request waits for them. Only the very first start has to compile them."""
-    from amiss.maths import isodata, model
+    from amiss.maths import isodata
+    from amiss.maths.model import loops as model_loops
     from amiss.records import numerals
     from amiss.usecases.engine.engine import compile_loops
 
     compile_loops(lambda: print("Compiling the detector, which may take a minute. Later starts will not.", flush=True))
-    model.compile_loops()
+    model_loops.compile_loops()
     isodata.compile_loops()
     numerals.compile_loops()
 

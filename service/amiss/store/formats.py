@@ -7,6 +7,8 @@ import orjson
 from amiss.errors import Conflict
 
 FORMAT = 1
+MODEL_FORMAT = 2
+"""Of a model with segments, which an older release would take for its pooled model. Others are in format 1."""
 DEFINITION_FORMAT = 2
 """Of a stream's definition. Format 1 is the same with fewer settings."""
 

@@ -20,7 +20,11 @@ _REFUSALS: dict[bytes, tuple[type[Refusal], str]] = {
     b"none active": (NotFound, 'model {name!r} has no active version; name one, or PATCH it with {{"active": 1}}'),
     b"active": (Conflict, "version {detail} of {name!r} is active; activate another first, or delete the whole model"),
     b"followed": (Conflict, "stream {detail!r} follows model {name!r}; delete that stream first"),
-    b"fields": (Conflict, "stream {detail!r} follows model {name!r}, so its fields cannot change; use another name"),
+    b"fields": (
+        Conflict,
+        "stream {detail!r} follows model {name!r}, so its fields cannot change, and it cannot have segments; "
+        "use another name",
+    ),
     b"moved": (Conflict, "the active version of {name!r} changed meanwhile; look at the new one and try again"),
     b"full": (Unusable, "there would be more models than {most_models}; delete some"),
 }
@@ -33,6 +37,10 @@ class StoredVersion(NamedTuple):
     document: Document | None
     """None if the caller's stamp is current."""
     bytes: int
+
+
+def format_of(document: Document) -> int:
+    return formats.MODEL_FORMAT if "by" in document else formats.FORMAT
 
 
 def model_key(name: str) -> str:
@@ -51,7 +59,11 @@ class ModelStore:
         """Store a new version, provided that `based_on`, if given, is still the active one."""
         records = document.get("training", {}).get("records")  # An import may hold anything here.
         summary = {key: document[key] for key in _SUMMARY} | {"records": records if type(records) is int else None}
-        parts = formats.pack(document), formats.pack(summary), orjson.dumps(sorted(document["fields"]))
+        if "by" in document:
+            summary |= {"by": document["by"], "segments": len(document["segments"])}
+        # A stream that follows a model needs these to stay the same.
+        inputs = [*sorted(document["fields"]), document["by"]] if "by" in document else sorted(document["fields"])
+        parts = formats.pack(document, format_of(document)), formats.pack(summary), orjson.dumps(inputs)
         bounds = self._limits.versions, self._limits.models
         return self._write("add", name, *parts, secrets.token_hex(8), int(activate), *bounds, based_on or "")
 
@@ -67,7 +79,8 @@ class ModelStore:
     def read(self, name: str, version: int | None, held_stamp: bytes = b"") -> StoredVersion:
         reply = self._redis.script("model_read", [model_key(name)], [version or "", held_stamp])
         number, stamp, document = self._accepted(name, reply)
-        return StoredVersion(int(number), stamp, formats.unpack(document) if document else None, len(document or b""))
+        unpacked = formats.unpack(document, formats.MODEL_FORMAT) if document else None
+        return StoredVersion(int(number), stamp, unpacked, len(document or b""))
 
     def versions(self, name: str) -> tuple[int | None, list[Document]]:
         """The active version's number, and a summary of each version, oldest first."""

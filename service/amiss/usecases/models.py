@@ -8,17 +8,21 @@ import numpy as np
 import orjson
 
 from amiss.errors import Unusable
-from amiss.maths.model import Model
+from amiss.maths.model.segments import Segments
 from amiss.maths.progress import Progress
 from amiss.maths.training import TrainingOptions, train
+from amiss.maths.training.segments import train_segments
 from amiss.records.cells import quote
-from amiss.records.choice import choose_fields, left_out_warnings, listed, read_values
+from amiss.records.choice import choose_fields, left_out_warnings, listed, read_values, require_fields, require_records
 from amiss.records.faults import refuse_faults
+from amiss.records.pacing import paced
 from amiss.records.table import Table
 from amiss.records.times import iso_time
 from amiss.settings import Limits
 from amiss.store.catalog import Page
-from amiss.store.formats import FORMAT
+from amiss.store.formats import FORMAT, MODEL_FORMAT
+from amiss.store.models import format_of
+from amiss.usecases import segmenting
 from amiss.usecases.jobs import Task
 from amiss.usecases.model_cache import ModelCache
 from amiss.usecases.replies import Document, to_json
@@ -32,10 +36,14 @@ def training(
     *,
     fields: Sequence[str] | None = None,
     exclude: Sequence[str] = (),
+    by: Sequence[str] = (),
     activate: bool = True,
     **options: Any,
 ) -> Task:
-    choice = choose_fields(table, limits, fields, exclude)
+    require_records(table)
+    require_fields(table, by := list(dict.fromkeys(table.spelled(by))), "by")
+    choice = choose_fields(table, limits, fields, [*exclude, *by])
+    ignored = [field for field in choice.ignored if field not in by]
     values, faults = read_values(table, choice.fields, limits)
     refuse_faults(faults, "mend or remove it, leave the value empty if it is missing, or exclude the field")
     start = options.get("start") or {}
@@ -43,14 +51,24 @@ def training(
     settings = TrainingOptions(**options)
     not_there = [field for field in table.spelled(exclude) if field not in table.names]
     warnings = [f"exclude names {quote(field)}, which no record has" for field in not_there]
-    warnings += left_out_warnings(table, [] if fields else choice.ignored, exclude)
+    warnings += left_out_warnings(table, [] if fields else ignored, exclude)
+    keys, labels = segmenting.training_labels(table, by, values, limits) if by else ([], np.zeros(len(values), int))
+
+    def calculate(progress: Progress) -> Document:
+        if by:
+            document = train_segments(values, choice.fields, by, keys, labels, settings, progress).to_document()
+        else:
+            document = train(values, choice.fields, settings, progress).to_document()
+        unasked = [field for field in ignored if field not in table.spelled(exclude)]
+        document["warnings"] += segmenting.suggestions(table, unasked, choice.fields, values, labels, limits)
+        return document
 
     def store(trained: bytes) -> bytes:
-        document = orjson.loads(trained) | {"ignored_fields": choice.ignored}
+        document = orjson.loads(trained) | {"ignored_fields": ignored}
         document["warnings"] += [f"{warning}." for warning in warnings]
         return to_json(_add_version(cache, name, document, activate=activate))
 
-    return Task("training", lambda progress: train(values, choice.fields, settings, progress).to_document(), store)
+    return Task("training", calculate, store)
 
 
 def curve(
@@ -84,16 +102,21 @@ def export(cache: ModelCache, name: str, version: int | None = None) -> Document
 def import_version(
     cache: ModelCache, limits: Limits, name: str, document: Document, *, activate: bool = True
 ) -> Document:
-    if (found := document.get("format", FORMAT)) != FORMAT:
-        raise Unusable(f"the model is in format {found!r}, and this Amiss reads format {FORMAT}; upgrade Amiss")
+    if (found := document.get("format", format_of(document))) != format_of(document):
+        formats = f"{FORMAT}, or {MODEL_FORMAT} with `by`"
+        raise Unusable(f"the model is in format {found!r}, and this Amiss reads format {formats}; upgrade Amiss")
     if isinstance(fields := document.get("fields"), list) and len(fields) > limits.fields:
         raise Unusable(f"the model has more fields than {limits.named('fields')}")
-    if isinstance(parameters := document.get("parameters"), dict):
-        _check_components(parameters.get("weights"), limits)
+    segments = segments if isinstance(segments := document.get("segments"), list) else []
+    if len(segments) > limits.segments:
+        raise Unusable(f"the model has more segments than {limits.named('segments')}")
+    for model in [document, *segments]:
+        if isinstance(model, dict) and isinstance(parameters := model.get("parameters"), dict):
+            _check_components(parameters.get("weights"), limits)
     ignored = document.get("ignored_fields", [])
     if not isinstance(ignored, list) or not all(isinstance(field, str) for field in ignored):
         raise Unusable("ignored_fields must be a list of names")
-    checked = Model.from_document(document).to_document()
+    checked = Segments.from_document(document, paced).to_document()
     return _add_version(cache, name, checked | {"ignored_fields": ignored}, activate=activate)
 
 
@@ -107,7 +130,7 @@ def change(cache: ModelCache, name: str, *, active: int | None = None, **cutoff:
         cache.store.activate(name, active)
         cache.outlast_trust()
         return current | {"active": active}
-    document = Model.from_document(current).with_cutoff(**cutoff).to_document()
+    document = Segments.from_document(current, paced).with_cutoff(**cutoff).to_document()
     document["ignored_fields"] = current["ignored_fields"]
     added = _add_version(cache, name, document, activate=True, based_on=current["version"])
     return added | {"active": added["version"]}
@@ -145,7 +168,7 @@ def _add_version(
 
 
 def _published(name: str, version: int, document: Document) -> Document:
-    return {"name": name, "version": version, **document, "format": FORMAT}
+    return {"name": name, "version": version, **document, "format": format_of(document)}
 
 
 def _check_components(weights: object, limits: Limits) -> None:

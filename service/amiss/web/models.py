@@ -38,9 +38,11 @@ def train_model(call: Call, name: str) -> bytes | Reply:
 def score_records(call: Call, name: str) -> Document:
     """Score records, and flag the unlikely ones."""
     cache = call.service.model_cache
-    table, options = call.records(expected=lambda: cache.get(name, call.options().get("version")).model.fields)
+    table, options = call.records(
+        expected=lambda: cache.get(name, call.options().get("version")).segments.pooled.fields
+    )
     options.pop("fields", None)  # The model has chosen already.
-    reply, tally = scoring.score(call.service.model_cache, call.limits, name, table, **options)
+    reply, tally = scoring.score(cache, call.service.drift, call.limits, name, table, **options)
     metrics.count_records("model", tally)
     return reply
 
@@ -97,6 +99,12 @@ def change_model(call: Call, name: str) -> Document:
 def delete_model(call: Call, name: str) -> None:
     """Delete a model with all its versions."""
     models.delete(call.service.model_cache, name)
+
+
+@endpoint(blueprint, "GET", f"{_MODEL}/drift", Operation(Role.SCORING, {200: schemas.Drift}, schemas.VersionOption))
+def get_drift(call: Call, name: str) -> Document:
+    """Whether a model's recent traffic is still like its training records."""
+    return call.service.drift.report(name, **call.options())
 
 
 @endpoint(blueprint, "GET", f"{_MODEL}/versions", Operation(Role.SCORING, {200: schemas.VersionList}, Paging))

@@ -10,10 +10,12 @@ from amiss.store.connection import Connection
 from amiss.store.jobs import JobStore
 from amiss.store.models import ModelStore
 from amiss.store.outbox import Outbox
+from amiss.store.traffic import TrafficStore
+from amiss.usecases.drift import DriftWatch
 from amiss.usecases.jobs import FitQueue
 from amiss.usecases.model_cache import ModelCache
 from amiss.usecases.streams.routing import Streams
-from amiss.web import problems
+from amiss.web import model_metrics, problems
 from amiss.web.auth import Guard
 
 
@@ -23,6 +25,7 @@ class Service:
     guard: Guard
     redis: Connection
     model_cache: ModelCache
+    drift: DriftWatch
     fits: FitQueue
     streams: Streams
     alerts: AlertStore
@@ -35,6 +38,7 @@ class Service:
 def create_service(settings: Settings, count_fit: Callable[[str, str], None]) -> Service:
     redis, limits = Connection(settings.redis_url or "", settings.data_dir), settings.limits
     model_cache = ModelCache(ModelStore(redis, limits), limits)
+    drift = DriftWatch(model_cache, TrafficStore(redis), model_metrics.count_scored)
     fits = FitQueue(JobStore(redis), limits, count_fit, problems.problem_of)
     streams = Streams(redis, model_cache, limits, settings.replica, has_receivers=bool(settings.alertmanager_urls))
-    return Service(settings, Guard(settings), redis, model_cache, fits, streams, streams.alerts, streams.outbox)
+    return Service(settings, Guard(settings), redis, model_cache, drift, fits, streams, streams.alerts, streams.outbox)

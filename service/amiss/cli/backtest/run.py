@@ -93,13 +93,13 @@ def _settings(flags: dict[str, Any]) -> dict[str, Any]:
 
 
 def _read_model(file: io.BufferedReader, limits: Limits) -> "Model":
-    from amiss.maths.model import Model
+    from amiss.maths.model.segments import Segments
 
     try:
-        model = Model.from_document(read_document(as_utf8(file.read(limits.body_bytes)), limits))
+        segments = Segments.from_document(read_document(as_utf8(file.read(limits.body_bytes)), limits))
     except Refusal as refusal:
         raise Unusable(f"--model needs the saved reply of GET /v1/models/NAME: {refusal}") from None
-    return model
+    return segments.followable()
 
 
 def _in_flags(message: str) -> str:

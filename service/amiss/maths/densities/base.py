@@ -81,6 +81,10 @@ class Density(ABC):
     def marginal(self, present: np.ndarray) -> "Density":
         """The density of the fields that the (d,) mask keeps."""
 
+    @abstractmethod
+    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """Random records, (d, count)."""
+
     def added_variance(self, scales: Scales) -> np.ndarray:
         """The variance, (d,), that the floors of a fit on these scales add, and that real records lack."""
         return scales.least_variance

@@ -24,6 +24,7 @@ class Gamma(Independent):
     """Scored through r = (x − location) / mean, as shape · (r − 1 − ln r) + ln r + constant: stable at any shape."""
 
     family = "gamma"
+    scored_with = ("_shape", "_location", "_mass", "_mean", "_constant", "_rounding", "_score_at_location")
 
     def __init__(self, shape: np.ndarray, scale: np.ndarray, location: np.ndarray, point_mass: np.ndarray) -> None:
         super().__init__(shape=shape, scale=scale, location=location, point_mass=point_mass)

@@ -1,8 +1,8 @@
 """What the families that fit each field on its own have in common."""
 
 from abc import abstractmethod
-from functools import cached_property
-from typing import Any, Self
+from functools import lru_cache
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -13,10 +13,16 @@ from amiss.maths.densities.base import SCORE_CAP, TAIL_CHANCES, Density
 class Independent(Density):
     """A product of one density a field. Inside, records are columns, and each parameter is (d, 1)."""
 
+    scored_with: ClassVar[tuple[str, ...]]
+    """The attributes that `field_scores` reads."""
+
     def __init__(self, **parameters: np.ndarray) -> None:
         self._parameters = parameters
         self._width = len(next(iter(parameters.values())))
         self._last_range = np.nan, np.empty(0)
+        # For a marginal, the density that it was taken from, and its fields' places there.
+        self._whole: Independent | None = None
+        self._places = np.arange(self._width)
 
     @abstractmethod
     def field_scores(self, columns: np.ndarray) -> np.ndarray:
@@ -29,10 +35,6 @@ class Independent(Density):
     @abstractmethod
     def surprises(self, columns: np.ndarray) -> np.ndarray:
         """How far out each value is, in nats and whatever its unit, (d, n) -> (d, n)."""
-
-    @abstractmethod
-    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
-        """Random records, (d, count)."""
 
     @property
     @abstractmethod
@@ -55,18 +57,11 @@ class Independent(Density):
     def marginal(self, present: np.ndarray) -> Self:
         marginal = type(self)(**{name: value[present] for name, value in self._parameters.items()})
         # Picking rows of one simulation is much cheaper than a new one for each set of fields.
-        table, rows = self._simulation
-        marginal._simulation = table, rows[present]
+        marginal._whole, marginal._places = self._whole or self, self._places[present]
         return marginal
 
-    @cached_property
-    def _simulation(self) -> tuple[np.ndarray, np.ndarray]:
-        """The field scores of random records, (at least d, many), and the (d,) rows of this density's fields."""
-        table = self.field_scores(self.draw(np.random.default_rng(0), int(np.clip(2**19 // self._width, 2**14, 2**17))))
-        return np.fmin(table, 1e4).astype(np.float32), np.arange(self._width)
-
     def tail_scores(self, least_variance: np.ndarray) -> np.ndarray:
-        table, rows = self._simulation
+        table, rows = _simulation(self._whole or self), self._places
         constant = self.deviations**2 <= 1.01 * least_variance
         summed = np.zeros(len(table), dtype=np.float32)
         summed[rows[~constant]] = 1
@@ -88,3 +83,11 @@ class Independent(Density):
             quantiles = self.quantiles(np.array([0.5, rate / 2, 1 - rate / 2])).T[:, :, None]
             self._last_range = rate, quantiles
         return quantiles
+
+
+# Each takes megabytes, and a model may have a thousand segments.
+@lru_cache(maxsize=8)
+def _simulation(density: Independent) -> np.ndarray:
+    """The field scores of random records, (d, many)."""
+    count = int(np.clip(2**19 // len(density.deviations), 2**14, 2**17))
+    return np.fmin(density.field_scores(density.draw(np.random.default_rng(0), count)), 1e4).astype(np.float32)

@@ -13,6 +13,7 @@ from amiss.maths.progress import Progress, unwatched
 
 class Lognormal(Independent):
     family = "lognormal"
+    scored_with = ("_mu", "_sigma", "_constant")
 
     def __init__(self, mu: np.ndarray, sigma: np.ndarray) -> None:
         super().__init__(mu=mu, sigma=sigma)

@@ -53,6 +53,12 @@ class Mixture(Density):
         parts = self.components
         return Mixture(Components(parts.weights, parts.means[:, present], parts.covariances[:, present][:, :, present]))
 
+    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        parts = self.components
+        sizes = rng.multinomial(count, parts.weights / parts.weights.sum())
+        each = zip(parts.means, parts.factors, sizes, strict=True)
+        return np.hstack([mean[:, None] + factor @ rng.standard_normal((len(mean), n)) for mean, factor, n in each])
+
     def simplified(self, count: int) -> Self:
         """The density with its closest components merged until `count` are left, as a start for EM."""
         simpler = copy(self)

@@ -20,6 +20,12 @@ from amiss.maths.densities.scales import Scales, measure, sample
 from amiss.maths.progress import Progress, unwatched
 
 
+def bend(columns: np.ndarray, origins: np.ndarray, knees: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Values on the new scale, and what that adds to the score of each."""
+    ratios = (columns - origins) / knees
+    return np.arcsinh(ratios) * knees, np.log1p(ratios * ratios) / 2
+
+
 class Bend:
     """The change of scale. `origins` and `knees` are (d,)."""
 
@@ -46,9 +52,8 @@ class Bend:
     def apply(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(n, d) values on the new scale, and what that adds to each record's score, (n,)."""
         columns = values.T.copy()
-        ratios = (columns[self.fields] - self._origins) / self._knees
-        columns[self.fields] = np.arcsinh(ratios) * self._knees
-        return columns.T, np.add.reduce(np.log1p(ratios * ratios)) / 2
+        columns[self.fields], stretches = bend(columns[self.fields], self._origins, self._knees)
+        return columns.T, np.add.reduce(stretches)
 
     def undo(self, columns: np.ndarray) -> None:
         """Put (..., d, n) values back on the fields' own scale, in place."""
@@ -96,6 +101,11 @@ class Skewed(Mixture):
 
     def marginal(self, present: np.ndarray) -> "Skewed":
         return Skewed(super().marginal(present).components, Bend(self.bend.origins[present], self.bend.knees[present]))
+
+    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        columns = super().draw(rng, count)
+        self.bend.undo(columns)
+        return columns
 
     def _probe(self, least_variance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         records, chances = super()._probe(least_variance)

@@ -11,6 +11,7 @@ from amiss.maths.densities import FAMILIES
 from amiss.maths.densities.base import SCORE_CAP, Density
 from amiss.maths.model.calibration import Calibration
 from amiss.maths.model.partial import PartialScorer, by_fields_present
+from amiss.maths.model.reference import Reference
 
 FEW_RECORDS = "Too few records for this false-alarm rate"
 
@@ -44,15 +45,20 @@ class Model:
     false_alarm_rate: float
     data_warnings: tuple[str, ...]  # those that do not depend on the rate
     report: dict[str, Any]  # the document's `training` and `selection`
+    reference: Reference | None = None  # models from before release 0.3.0 have none
 
     @property
     def family(self) -> str:
         return self.density.family
 
     @property
+    def has_too_few_records(self) -> bool:
+        return self.calibration.records * self.false_alarm_rate < 3
+
+    @property
     def warnings(self) -> list[str]:
         records, rate = self.calibration.records, self.false_alarm_rate
-        if records * rate >= 3:
+        if not self.has_too_few_records:
             return list(self.data_warnings)
         few = f"{FEW_RECORDS}: {records:,} cannot show a rate of {rate:.3g}, so the threshold is extrapolated"
         return [*self.data_warnings, f"{few}. Train on {np.ceil(3 / rate):,.9g} or more, or raise `false_alarm_rate`."]
@@ -112,6 +118,7 @@ class Model:
             "calibration": self.calibration.to_document() | self.partial.to_document(),
             "warnings": self.warnings,
             **self.report,
+            **({"reference": self.reference.to_document()} if self.reference else {}),
         }
 
     @classmethod
@@ -138,16 +145,10 @@ class Model:
             rate,
             tuple(warning for warning in texts(document, "warnings") if not warning.startswith(FEW_RECORDS)),
             {key: remarks(document, key) for key in ("training", "selection") if key in document},
+            Reference.from_document(section(document["reference"], "reference"), len(fields))
+            if "reference" in document
+            else None,
         )
-
-
-def compile_loops() -> None:
-    """Loads the compiled loops, so that no request waits for them."""
-    Calibration(np.array([0.0, 1.0]), np.array([1.0, 0.5]), 1).p_value(np.zeros(1))
-    many = {"weights": [1 / 32] * 32, "means": [[0]] * 32, "covariances": [[[1]]] * 32}
-    density = FAMILIES["mixture"].from_parameters(many, 1)
-    density.scores(np.zeros((1, 1)))
-    density.expect(np.zeros((1, 1)), 0.01)
 
 
 def _explain(density: Density, values: np.ndarray, rate: float) -> np.ndarray:

@@ -1,10 +1,12 @@
 """Score <-> p-value, and so threshold <-> false-alarm rate, learned from scores of records that a fit did not see."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numba import njit
 
 from amiss.errors import Unusable
 from amiss.maths.checks import numbers
@@ -90,6 +92,20 @@ class Calibration:
         return cls(scores, p_values, int(records))
 
 
+class Calibrations:
+    """Several, side by side, for records that each have their own."""
+
+    def __init__(self, calibrations: Sequence[Calibration]) -> None:
+        self._firsts = np.cumsum([0, *(len(each.scores) for each in calibrations)]).astype(np.uint64)
+        self._scores = np.concatenate([each.scores for each in calibrations])
+        self._log_p = np.log(np.concatenate([each.p_values for each in calibrations]))
+
+    def p_values(self, scores: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """As `Calibration.p_value`, each of the (n,) scores under the calibration whose index is in `chosen`."""
+        log_p = _interpolate_each(scores, chosen, self._firsts, self._scores, self._log_p)
+        return np.exp(log_p, out=log_p)
+
+
 def refuse_two_cutoffs(rate: float | None, threshold: float | None) -> None:
     if rate is not None and threshold is not None:
         raise Unusable("`false_alarm_rate` and `threshold` contradict each other; give one of them")
@@ -125,7 +141,28 @@ def _interpolate(scores: np.ndarray, knots: np.ndarray, heights: np.ndarray) -> 
             for index in range(len(block)):
                 below[index] += half * np.uint64(knots[below[index] + half] <= block[index])
         for index in range(len(block)):
-            low, high = below[index], below[index] + np.uint64(1)
-            part = (min(max(block[index], knots[0]), knots[-1]) - knots[low]) / (knots[high] - knots[low])
-            results[first + index] = heights[low] + part * (heights[high] - heights[low])
+            results[first + index] = _between(block[index], below[index], knots, heights)
     return results
+
+
+@cached_njit(error_model="numpy")
+def _interpolate_each(
+    scores: np.ndarray, chosen: np.ndarray, firsts: np.ndarray, knots: np.ndarray, heights: np.ndarray
+) -> np.ndarray:
+    """The same, where curve i has the knots from `firsts[i]` up to `firsts[i + 1]`."""
+    results = np.empty(len(scores))
+    for index, score in enumerate(scores):
+        below = firsts[chosen[index]]
+        span = firsts[chosen[index] + 1] - below - np.uint64(1)
+        while span > 1:
+            half = span >> np.uint64(1)
+            below, span = below + half * np.uint64(knots[below + half] <= score), span - half
+        results[index] = _between(score, below, knots, heights)
+    return results
+
+
+@njit(error_model="numpy", inline="always")
+def _between(score: float, low: np.uint64, knots: np.ndarray, heights: np.ndarray) -> float:
+    high = low + np.uint64(1)
+    part = (min(max(score, knots[low]), knots[high]) - knots[low]) / (knots[high] - knots[low])
+    return heights[low] + part * (heights[high] - heights[low])

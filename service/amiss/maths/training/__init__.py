@@ -13,6 +13,7 @@ from amiss.maths.densities.scales import LARGEST_VALUE, measure
 from amiss.maths.model import Model
 from amiss.maths.model.calibration import Calibration
 from amiss.maths.model.partial import PartialScorer
+from amiss.maths.model.reference import Reference
 from amiss.maths.progress import Progress, between, unwatched
 from amiss.maths.training import advice
 from amiss.maths.training.folds import held_out_scores
@@ -28,8 +29,14 @@ TILED_RECORDS = 40_000
 
 
 @np.errstate(all="ignore")
-def train(values: np.ndarray, fields: Sequence[str], options: TrainingOptions, progress: Progress = unwatched) -> Model:
-    """Fit (n, d) values, leaving out the records that have a NaN.
+def train(
+    values: np.ndarray,
+    fields: Sequence[str],
+    options: TrainingOptions,
+    progress: Progress = unwatched,
+    indices: np.ndarray | None = None,
+) -> Model:
+    """Fit (n, d) values, leaving out the records that have a NaN. If they are part of a table, `indices` say which.
 
     >>> values = np.random.default_rng(0).gamma(2, 10, size=(2000, 1))
     >>> model = train(values, ["latency"], TrainingOptions())
@@ -39,16 +46,23 @@ def train(values: np.ndarray, fields: Sequence[str], options: TrainingOptions, p
     # With its default buffer, NumPy copies blocks of records to broadcast over them. `errstate` restores it.
     np.setbufsize(512)
     try:
-        return _train(values, tuple(fields), options.settled(), progress)
+        return _train(values, tuple(fields), options.settled(), progress, indices)
     except np.linalg.LinAlgError:
         raise Unusable(
             "the values, or the `start`, span too many orders of magnitude to fit; drop the most extreme records"
         ) from None
 
 
-def _train(posted: np.ndarray, fields: tuple[str, ...], options: TrainingOptions, progress: Progress) -> Model:
+def _train(
+    posted: np.ndarray,
+    fields: tuple[str, ...],
+    options: TrainingOptions,
+    progress: Progress,
+    indices: np.ndarray | None,
+) -> Model:
     rows = _complete_rows(posted, fields)
-    values = posted if len(rows) == len(posted) else posted[rows]
+    values = complete = posted if len(rows) == len(posted) else posted[rows]
+    rows = rows if indices is None else indices[rows]
     recipe = options.recipe(values)
     if options.family != "auto":
         _refuse_any(*FAMILIES[options.family].ruled_out(values, recipe), values, rows, fields)
@@ -67,7 +81,7 @@ def _train(posted: np.ndarray, fields: tuple[str, ...], options: TrainingOptions
     start, done = recipe.start, 0.05
     progress(done)
     if options.needs_search:
-        recipe, start, report["selection"] = select(values, recipe, between(progress, done, 0.5))
+        recipe, start, report["selection"] = select(values, recipe, options.most_tiles, between(progress, done, 0.5))
         done = 0.5
     fit, scores, calibration = _fit_and_calibrate(values, recipe, start, between(progress, done, 1))
 
@@ -81,7 +95,8 @@ def _train(posted: np.ndarray, fields: tuple[str, ...], options: TrainingOptions
     }
     threshold, rate = calibration.cutoff(options.false_alarm_rate, options.threshold)
     partial = PartialScorer.fit(values, fit.density, calibration, fit.density.added_variance(recipe.scales))
-    return Model(fields, fit.density, calibration, partial, threshold, rate, warnings, report)
+    model = Model(fields, fit.density, calibration, partial, threshold, rate, warnings, report)
+    return replace(model, reference=Reference.fit(complete, aside, model))
 
 
 def _fit_and_calibrate(

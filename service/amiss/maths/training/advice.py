@@ -1,14 +1,16 @@
 """What a caller should know about the data that a model was trained on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
 
 import numpy as np
 
-from amiss.maths.densities.scales import Scales
+from amiss.maths.densities.scales import Scales, measure
+from amiss.maths.model import Model
 
 PERIODS = 8
 MOST_NAMED = 10
+FAR = 20  # spreads: a rare kind of record this far out is plain, and a wild value should count for no more
 
 
 def about_fields(values: np.ndarray, fields: Sequence[str], scales: Scales) -> Iterator[str]:
@@ -40,6 +42,37 @@ def about_set_aside(aside: np.ndarray) -> Iterator[str]:
         )
 
 
+def about_segments(small: Sequence[str], pooled: int, fewest: int, models: Mapping[str, Model]) -> Iterator[str]:
+    """Warnings about the `small` keys, whose `pooled` records have no model of their own, and about those that do."""
+    if pooled:
+        named = _named([key or "(none)" for key in small], np.ones(len(small), dtype=bool))
+        yield (
+            f"{pooled:,} records have no segment, or one with fewer than {fewest:,} complete records: {named}. "
+            "Their like will be judged by the pooled model."
+        )
+    if warned := [key for key, model in models.items() if model.data_warnings]:
+        first = f"'{warned[0][:60]}': {models[warned[0]].data_warnings[0]}"
+        yield f"{len(warned):,} of {len(models):,} segments have warnings of their own, such as {first}"
+
+
+def explained_shares(values: np.ndarray, labels: np.ndarray, within: np.ndarray) -> np.ndarray:
+    """The share, (d,), of each field's variance within the (n,) groups `within` that the (n,) `labels` explain.
+
+    It is adjusted for their number, so labels that all differ explain nothing.
+    """
+    # On this scale a long tail counts for little, and a far group for much.
+    points = np.arcsinh(measure(values).standardise(values, FAR))
+    before, after = (_variance_within(points, groups) for groups in (within, within * (labels.max() + 1) + labels))
+    return np.where(before > 1e-9, 1 - after / np.maximum(before, 1e-9), 0)
+
+
+def _variance_within(points: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    _, groups, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    means = np.array([np.bincount(groups, column) for column in points.T]).T / sizes[:, None]
+    freedom = len(points) - len(sizes)
+    return np.square(points - means[groups]).sum(axis=0) / freedom if freedom else np.full(points.shape[1], np.inf)
+
+
 def _drifting(values: np.ndarray, scales: Scales) -> np.ndarray:
     """Which fields owe a good part of their level or their spread to where the record stands in the table."""
     length = len(values) // PERIODS
@@ -53,5 +86,5 @@ def _drifting(values: np.ndarray, scales: Scales) -> np.ndarray:
 
 
 def _named(fields: Sequence[str], chosen: np.ndarray) -> str:
-    names = [f"'{name}'" for name in compress(fields, chosen)]
+    names = [f"'{name[:60]}'" for name in compress(fields, chosen)]
     return ", ".join(names[:MOST_NAMED]) + (f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else "")

@@ -42,6 +42,7 @@ class TrainingOptions:
     max_iterations: int | None = None
     tolerance: float | None = None
     seed: int = 0
+    most_tiles: int = 32  # not the caller's to give
 
     def settled(self) -> Self:
         """These options with `family` and `robust` decided."""

@@ -23,7 +23,7 @@ ENOUGH_HELD_OUT = 2000
 PLAIN_FAMILIES = ("normal", "gamma", "lognormal")
 CLUSTER_COUNTS = (2, 3, 4, 5, 6, 8)
 FEW_CLUSTERS = 4
-COARSE_TILES, MOST_TILES = 4, 32
+COARSE_TILES = 4
 SHRINKAGE = 2.0
 LEAST_GAIN = 0.005  # nats a record
 # Components × fields² sets the cost of scoring and the size of the document.
@@ -47,11 +47,11 @@ class Trial(NamedTuple):
         return self.recipe.family + count + (" (shrunken)" if self.recipe.shrinkage else "")
 
 
-def select(shuffled: np.ndarray, base: Recipe, progress: Progress) -> Choice:
+def select(shuffled: np.ndarray, base: Recipe, most_tiles: int, progress: Progress) -> Choice:
     """The winner on (n, d) values in random order. `base.family` is "auto", or a family that has components."""
     # All candidates get the mixtures' floor, or a plain one would win by being a spike on a field that seldom varies.
     even = base.scales._replace(least_variance=base.scales.grain_variance)
-    search = _Search(shuffled[:SEARCHED_RECORDS], replace(base, scales=even))
+    search = _Search(shuffled[:SEARCHED_RECORDS], replace(base, scales=even), most_tiles)
     families = [base.family]
     if base.family == "auto":
         # A point mass would make the flags depend on the units, so idle zeros are left to the mixtures.
@@ -77,12 +77,12 @@ def select(shuffled: np.ndarray, base: Recipe, progress: Progress) -> Choice:
 class _Search:
     """Candidates tried on the same folds, each once."""
 
-    def __init__(self, values: np.ndarray, base: Recipe) -> None:
+    def __init__(self, values: np.ndarray, base: Recipe, most_tiles: int) -> None:
         self.base = base
         self.trials: dict[tuple[str, int, float], Trial] = {}
         n, d = values.shape
         self.folds = list(islice(split(values), ceil(FOLDS * ENOUGH_HELD_OUT / n)))
-        self.most_tiles = max(min(MOST_TILES, n // 20, max(LARGEST_MODEL // d**2, COARSE_TILES)), 1)
+        self.most_tiles = max(min(most_tiles, n // 20, max(LARGEST_MODEL // d**2, COARSE_TILES)), 1)
         self.ample = n >= 50 * (d + 1) * (d + 2)  # so gains do not end for want of records
         # Without shrinkage, a component needs about two records for each of its parameters.
         self.cluster_counts = [count for count in CLUSTER_COUNTS if count * (10 + (d + 1) * (d + 2)) <= n]

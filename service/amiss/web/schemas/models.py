@@ -13,7 +13,7 @@ from amiss.web.schemas.common import (
     next_page,
     rate,
 )
-from amiss.web.schemas.fields import Either, Flag, Number, Object, Option, Whole, Word
+from amiss.web.schemas.fields import Either, Flag, Names, Number, Object, Option, Whole, Word
 
 _RATE = "The share of new records like the training ones to flag."
 _THRESHOLD = "A score to flag above, instead of a rate."
@@ -24,6 +24,7 @@ class ImportOptions(Schema):
 
 
 class TrainOptions(LearningOptions, ImportOptions):
+    by = Names("Fields of text, such as the route. Each segment gets its own density and threshold.", fewest=1)
     family = Word("The kind of density; `auto` picks by held-out likelihood.", "auto", *FAMILIES, default="auto")
     false_alarm_rate = rate(f"{_RATE} 0.001 unless `threshold` is given.")
     threshold = Number(_THRESHOLD)
@@ -74,6 +75,7 @@ class ScoreOptions(VersionOption, Cutoff, RecordOptions):
     explain = Flag("Say which fields are to blame for each flag.", default=False)
     responsibilities = Flag("Give each mixture component's share of each record.", default=False)
     partial = Flag("Score an incomplete record on the fields that it has.", default=False)
+    track = Flag("With false the records do not count as traffic, for drift.", default=True)
 
 
 class ModelChange(Cutoff):
@@ -89,6 +91,7 @@ class _Version(Schema):
     fields = given([str])
     threshold = given(float)
     false_alarm_rate = given(float)
+    by = given([str], "The fields that tell its segments apart, if it has any.", always=False)
 
 
 class Model(_Version):
@@ -100,6 +103,8 @@ class Model(_Version):
     calibration = given(dict, "How scores become p-values.")
     selection = given(dict, "What `auto` compared, and why this density won.", always=False)
     training = given(dict, "`records`, `incomplete`, `set_aside`, `log_likelihood` and `converged`.", always=False)
+    reference = given(dict, "The training records in brief, which drift is measured from.", always=False)
+    segments = given([dict], "With `by`: each one's `key` and model. The rest is then the pooled model.", always=False)
     ignored_fields = given([str])
     warnings = given([str])
     active = given(int, "In the reply to a PATCH, the version that is now active.", always=False)
@@ -107,6 +112,7 @@ class Model(_Version):
 
 class VersionSummary(_Version):
     records = given(int, "How many it was trained on.", nullable=True)
+    segments = given(int, "With `by`, how many have a model of their own.", always=False)
 
 
 class ModelSummary(VersionSummary):
@@ -142,8 +148,35 @@ class Scores(Schema):
     flags = each_record(bool, "Whether the score is above the threshold.")
     p_values = each_record(float, "The chance that a normal record scores as high.")
     partial = given([int], "The records that were scored on some of the fields.")
+    thresholds = each_record(float, "With segments, the threshold that judged the record.", always=False)
+    pooled = given([int], "With segments, the records whose own is too small or new.", always=False)
     errors = given([RecordError])
     error_count = given(int, "How many records have errors, listed or not.", always=False)
     explanations = given([Explanation], "With `explain`, one for each flagged record.", always=False)
     responsibilities = each_record([float], "With `responsibilities`.", always=False)
     components = each_record(int, "With `responsibilities`, the likeliest component.", always=False)
+
+
+class FieldShift(Schema):
+    name = given(str)
+    shift = given(float, "How far it is from its training records, about in standard deviations.")
+    drifting = given(bool, "Whether its own values have changed by more than chance allows.")
+
+
+class DriftingSegment(Schema):
+    key = given(str, "Null for the records that the pooled model judged.", nullable=True)
+    records = given(int)
+    flag_rate = given(float)
+
+
+class Drift(Schema):
+    """Of the latest 20,000 records or so, over all replicas."""
+
+    model = given(str)
+    version = given(int)
+    state = given(str, "`unknown` with under 200 records; then `steady` or `drifting`.")
+    records = given(int)
+    flag_rate = given(float, "The share of them that was flagged.", nullable=True)
+    false_alarm_rate = given(float, "The share that should be.")
+    fields = given([FieldShift], "The most shifted first.")
+    segments = given([DriftingSegment], "Up to 20 that have too many rare records, those with the most flags first.")

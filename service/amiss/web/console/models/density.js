@@ -6,7 +6,7 @@ const MOST_RECORDS_COMPARED = 20_000;
 const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
 
 export function score({ name, version }, body, query, signal) {
-  return call("POST", `${pathOf("models", name)}/score`, { body, query: { version, ...query }, signal });
+  return call("POST", `${pathOf("models", name)}/score`, { body, query: { version, track: false, ...query }, signal });
 }
 
 export const scoreGrid = (model, fields, records, signal) =>

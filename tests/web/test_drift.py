@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+from benchmarks.shapes import correlated
+from tests.support.models import rng
+from tests.support.processes import eventually
+
+
+def rows(seed, count, moved=0.0):
+    return (correlated(rng(seed), count, 3) + np.array([0, moved, 0])).tolist()
+
+
+def drift_after(api, model, records):
+    """The report, once every worker has stored its counts."""
+    eventually(lambda: api.get(f"{model}/drift")["records"] >= records)
+    return api.get(f"{model}/drift")
+
+
+def test_drift_is_summed_over_workers_and_follows_the_latest_records(anywhere, model):
+    anywhere.post(f"{model}/train", rows(0, 5000), family="normal", false_alarm_rate=0.01)
+    assert anywhere.get(f"{model}/drift").items() >= {"state": "unknown", "records": 0, "flag_rate": None}.items()
+    flagged = sum(sum(anywhere.post(f"{model}/score", rows(seed, 300))["flags"]) for seed in range(1, 11))
+    anywhere.post(f"{model}/score", rows(0, 3000, moved=5), track=False)
+    steady = drift_after(anywhere, model, 3000)
+    assert (steady["state"], steady["flag_rate"], steady["false_alarm_rate"]) == ("steady", flagged / 3000, 0.01)
+    anywhere.post(f"{model}/score", rows(11, 20_000, moved=0.5))
+    drifting = drift_after(anywhere, model, 20_000)
+    assert drifting["state"] == "drifting"
+    assert drifting["fields"][0] == {"name": "x1", "shift": pytest.approx(0.5, abs=0.06), "drifting": True}
+
+
+def test_each_version_has_its_own_traffic_and_a_request_s_own_rate_does_not_count(api, model):
+    api.post(f"{model}/train", rows(0, 2000), family="normal")
+    api.post(f"{model}/score", rows(1, 30_000), false_alarm_rate=0.5)
+    assert drift_after(api, model, 30_000)["flag_rate"] < 0.004
+    api.call("PATCH", model, {"false_alarm_rate": 0.01})
+    assert api.get(f"{model}/drift")["state"] == "unknown"
+    assert api.get(f"{model}/drift", version=1)["state"] == "steady"
