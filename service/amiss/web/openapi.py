@@ -45,6 +45,7 @@ _PROBLEMS = {
     403: "The key may not do this, or there are no keys and the request is foreign or forwarded.",
     404: "There is no such thing.",
     409: "The request contradicts what is stored.",
+    412: "The settings are no longer as `If-Match` says.",
     413: "The body is past a limit.",
     415: "The media type or encoding is not one that this call reads.",
     422: "The request is readable, but cannot be used.",
@@ -94,10 +95,11 @@ def _operation(spec: APISpec, rule: Rule, summary: str | None, operation: Operat
     statuses = [503] if operation.for_probes else [403, 503]
     if operation.role:
         statuses = [status for status in _PROBLEMS if bodies or status not in (413, 415)]
+        statuses = [status for status in statuses if status != 412 or "If-Match" in operation.headers]
     return {
         "operationId": name,
         # Beside a stream's other calls, so that the examples still find their stream when they are tried from the top.
-        "tags": ["streams" if tag == "series" else tag],
+        "tags": ["streams" if tag in ("series", "settings") else tag],
         "summary": summary,
         **({"description": _FOR_ADMINS} if operation.role is Role.ADMIN else {}),
         "security": [{"key": []}, {}] if operation.role else [],

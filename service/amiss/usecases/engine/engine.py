@@ -160,8 +160,8 @@ class Engine:
         if self.row_count * (widened.key_bytes - keys.key_bytes) > max(spare_bytes, 0):
             limit = self.limits.named("stream_memory_bytes")
             raise TooLarge(f"fields: so many would take the streams' memory past {limit}")
-        queries = self.definition.settings.query, definition.settings.query
-        if all(queries) and queries[0] != queries[1]:  # The same labels now mean something else.
+        old, new = self.definition.settings, definition.settings
+        if old.query and new.query and not old.asks_the_same(new):  # The same labels now mean something else.
             self.forget_rows(keys.used.nonzero()[0], now)
         self.define(definition)
         clock.schedule(self, now)
