@@ -8,6 +8,8 @@ tags:
   description: 'Models: train a density on normal records, then score new ones.'
 - name: streams
   description: 'Streams: live telemetry, learned per key, with alerts that open and close.'
+- name: incidents
+  description: 'Incidents: what is going wrong over all the streams of a scope, and which of that pages.'
 - name: clustering
   description: 'Clustering: ISODATA on a point set or a picture.'
 - name: records
@@ -2039,7 +2041,7 @@ paths:
       operationId: list_incidents
       tags:
       - streams
-      summary: List a stream's incidents, newest first. An incident is the alerts that opened together.
+      summary: List the incidents that a stream's alerts are in, newest first, with its own alerts alone.
       security:
       - key: []
       - {}
@@ -2079,6 +2081,402 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/IncidentList'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '409':
+          $ref: '#/components/responses/Problem409'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '429':
+          $ref: '#/components/responses/Problem429'
+        '503':
+          $ref: '#/components/responses/Problem503'
+  /v1/incidents:
+    get:
+      operationId: list_all_incidents
+      tags:
+      - incidents
+      summary: List the incidents of all streams, latest first.
+      security:
+      - key: []
+      - {}
+      parameters:
+      - name: limit
+        in: query
+        description: 'The most items on a page. Default: 200.'
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 10000
+      - name: cursor
+        in: query
+        description: The previous page's `next`.
+        schema:
+          type: string
+          minLength: 0
+      - name: scope
+        in: query
+        description: Only those of this scope.
+        schema:
+          type: string
+          minLength: 1
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$
+      - name: since
+        in: query
+        description: 'Nothing from before this time: ISO 8601, or Unix seconds.'
+        schema:
+          type: string
+      - name: until
+        in: query
+        description: Nothing from after this time.
+        schema:
+          type: string
+      - name: state
+        in: query
+        description: Only incidents in this state.
+        schema:
+          type: string
+          enum:
+          - open
+          - closed
+      - name: page
+        in: query
+        description: Only those that page, or only the others.
+        schema:
+          type: boolean
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/IncidentList'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '409':
+          $ref: '#/components/responses/Problem409'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '429':
+          $ref: '#/components/responses/Problem429'
+        '503':
+          $ref: '#/components/responses/Problem503'
+  /v1/incidents/{incident_id}:
+    get:
+      operationId: get_incident
+      tags:
+      - incidents
+      summary: Read an incident, with its suspects and the events around it.
+      security:
+      - key: []
+      - {}
+      parameters:
+      - name: incident_id
+        in: path
+        schema:
+          type: string
+          pattern: ^[0-9a-f]{31}$
+        required: true
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/IncidentDetail'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '409':
+          $ref: '#/components/responses/Problem409'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '429':
+          $ref: '#/components/responses/Problem429'
+        '503':
+          $ref: '#/components/responses/Problem503'
+    patch:
+      operationId: judge_incident
+      tags:
+      - incidents
+      summary: Give one verdict to all of an incident's alerts.
+      description: Where the service has keys, a scoring key is not enough.
+      security:
+      - key: []
+      - {}
+      parameters:
+      - name: incident_id
+        in: path
+        schema:
+          type: string
+          pattern: ^[0-9a-f]{31}$
+        required: true
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/VerdictBody'
+            example:
+              verdict: real
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/IncidentDetail'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '409':
+          $ref: '#/components/responses/Problem409'
+        '413':
+          $ref: '#/components/responses/Problem413'
+        '415':
+          $ref: '#/components/responses/Problem415'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '429':
+          $ref: '#/components/responses/Problem429'
+        '503':
+          $ref: '#/components/responses/Problem503'
+  /v1/incidents/{incident_id}/alerts:
+    get:
+      operationId: list_alerts_of_incident
+      tags:
+      - incidents
+      summary: 'List an incident''s alerts: the critical ones first, and then by surprise.'
+      security:
+      - key: []
+      - {}
+      parameters:
+      - name: incident_id
+        in: path
+        schema:
+          type: string
+          pattern: ^[0-9a-f]{31}$
+        required: true
+      - name: limit
+        in: query
+        description: 'The most items on a page. Default: 200.'
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 10000
+      - name: cursor
+        in: query
+        description: The previous page's `next`.
+        schema:
+          type: string
+          minLength: 0
+      - name: state
+        in: query
+        description: Only incidents in this state.
+        schema:
+          type: string
+          enum:
+          - open
+          - closed
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Alerts'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '409':
+          $ref: '#/components/responses/Problem409'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '429':
+          $ref: '#/components/responses/Problem429'
+        '503':
+          $ref: '#/components/responses/Problem503'
+  /v1/events:
+    post:
+      operationId: add_event
+      tags:
+      - incidents
+      summary: Note an event, such as a deploy, to be shown beside the incidents of its scope.
+      security:
+      - key: []
+      - {}
+      parameters: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewEvent'
+            example:
+              text: Deployed checkout 2.4
+      responses:
+        '201':
+          description: Created
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Event'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '409':
+          $ref: '#/components/responses/Problem409'
+        '413':
+          $ref: '#/components/responses/Problem413'
+        '415':
+          $ref: '#/components/responses/Problem415'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '429':
+          $ref: '#/components/responses/Problem429'
+        '503':
+          $ref: '#/components/responses/Problem503'
+    get:
+      operationId: list_events
+      tags:
+      - incidents
+      summary: List the events, latest first.
+      security:
+      - key: []
+      - {}
+      parameters:
+      - name: limit
+        in: query
+        description: 'The most items on a page. Default: 200.'
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 10000
+      - name: cursor
+        in: query
+        description: The previous page's `next`.
+        schema:
+          type: string
+          minLength: 0
+      - name: scope
+        in: query
+        description: Only those of this scope.
+        schema:
+          type: string
+          minLength: 1
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$
+      - name: since
+        in: query
+        description: 'Nothing from before this time: ISO 8601, or Unix seconds.'
+        schema:
+          type: string
+      - name: until
+        in: query
+        description: Nothing from after this time.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/EventList'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '409':
+          $ref: '#/components/responses/Problem409'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '429':
+          $ref: '#/components/responses/Problem429'
+        '503':
+          $ref: '#/components/responses/Problem503'
+  /v1/review:
+    get:
+      operationId: get_review
+      tags:
+      - incidents
+      summary: Count each stream's pages, incidents, alerts and verdicts. Without `since`, those of the last week.
+      security:
+      - key: []
+      - {}
+      parameters:
+      - name: limit
+        in: query
+        description: 'The most items on a page. Default: 200.'
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 10000
+      - name: cursor
+        in: query
+        description: The previous page's `next`.
+        schema:
+          type: string
+          minLength: 0
+      - name: scope
+        in: query
+        description: Only those of this scope.
+        schema:
+          type: string
+          minLength: 1
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$
+      - name: since
+        in: query
+        description: 'Nothing from before this time: ISO 8601, or Unix seconds.'
+        schema:
+          type: string
+      - name: until
+        in: query
+        description: Nothing from after this time.
+        schema:
+          type: string
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Review'
         '400':
           $ref: '#/components/responses/Problem400'
         '401':
@@ -4748,7 +5146,7 @@ components:
           description: '`warning` or `critical`. It may rise, and never falls.'
         incident:
           type: string
-          description: 'Shared by alerts that open together: the id of the first.'
+          description: The id of its incident, which may span streams.
         surprise:
           type: number
           description: How far out its farthest field was when it opened; the edge of its range is 1.
@@ -4758,6 +5156,9 @@ components:
         opened_at:
           type: string
           description: By the server's clock.
+        raised_time:
+          type: string
+          description: 'If it opened as a warning: of the record that made it critical.'
         score:
           type:
           - number
@@ -5079,7 +5480,7 @@ components:
           description: '`warning` or `critical`. It may rise, and never falls.'
         incident:
           type: string
-          description: 'Shared by alerts that open together: the id of the first.'
+          description: The id of its incident, which may span streams.
         surprise:
           type: number
           description: How far out its farthest field was when it opened; the edge of its range is 1.
@@ -5089,6 +5490,9 @@ components:
         opened_at:
           type: string
           description: By the server's clock.
+        raised_time:
+          type: string
+          description: 'If it opened as a warning: of the record that made it critical.'
         score:
           type:
           - number
@@ -5187,6 +5591,125 @@ components:
           - real
           - normal
       additionalProperties: false
+    AlertOfStream:
+      type: object
+      properties:
+        id:
+          type: string
+        state:
+          type: string
+          description: '`open` or `closed`.'
+        kind:
+          type: string
+          description: '`anomaly` or `silence`.'
+        key:
+          type: string
+        labels:
+          type: object
+          description: Of a series, of the stream and of the key's rule.
+          additionalProperties: {}
+        severity:
+          type: string
+          description: '`warning` or `critical`. It may rise, and never falls.'
+        incident:
+          type: string
+          description: The id of its incident, which may span streams.
+        surprise:
+          type: number
+          description: How far out its farthest field was when it opened; the edge of its range is 1.
+        time:
+          type: string
+          description: Of the record that opened it.
+        opened_at:
+          type: string
+          description: By the server's clock.
+        raised_time:
+          type: string
+          description: 'If it opened as a warning: of the record that made it critical.'
+        score:
+          type:
+          - number
+          - 'null'
+        p_value:
+          type:
+          - number
+          - 'null'
+        fields:
+          type: array
+          description: The ten most surprising when it opened, in order.
+          items:
+            $ref: '#/components/schemas/AlertField'
+        current:
+          type:
+          - array
+          - 'null'
+          description: 'While it is open: the fields as of the key''s latest record.'
+          items:
+            $ref: '#/components/schemas/AlertField'
+        verdict:
+          type:
+          - string
+          - 'null'
+          description: 'What a person said of it: `noise`, `real` or `normal`.'
+        reason:
+          type:
+          - string
+          - 'null'
+          description: 'Why it closed: `recovered`, `adapted`, `superseded`, `forgotten`, `noise` or `normal`.'
+        supersedes:
+          type:
+          - string
+          - 'null'
+          description: The id of the alert that it took over from.
+        superseded_by:
+          type:
+          - string
+          - 'null'
+          description: The id of the alert that took over from it.
+        ended_time:
+          type:
+          - string
+          - 'null'
+          description: Of the last record that was in trouble.
+        closed_time:
+          type:
+          - string
+          - 'null'
+          description: Of the record that closed it.
+        closed_at:
+          type:
+          - string
+          - 'null'
+          description: By the server's clock.
+        index:
+          type: integer
+          description: In the reply to a batch, the record that opened or closed it.
+        stream:
+          type: string
+      required:
+      - closed_at
+      - closed_time
+      - current
+      - ended_time
+      - fields
+      - id
+      - incident
+      - key
+      - kind
+      - labels
+      - opened_at
+      - p_value
+      - reason
+      - score
+      - severity
+      - state
+      - stream
+      - superseded_by
+      - supersedes
+      - surprise
+      - time
+      - verdict
+      additionalProperties: false
     Incident:
       type: object
       properties:
@@ -5195,11 +5718,38 @@ components:
         state:
           type: string
           description: '`open` while any of its alerts is, and then `closed`.'
+        scope:
+          type: string
+        streams:
+          type: array
+          items:
+            type: string
+        title:
+          type: string
+          description: Its first suspect, in words.
+        page:
+          type: boolean
+          description: Whether it is worth waking someone. Once true, it stays so.
+        why:
+          type: string
+          description: Why it pages, or why not.
         time:
           type: string
           description: Of the record that opened its first alert.
+        paged_time:
+          type:
+          - string
+          - 'null'
+          description: Of the record that made it page.
+        closed_time:
+          type:
+          - string
+          - 'null'
+          description: Of the record that closed its last alert.
         opened_at:
-          type: string
+          type:
+          - string
+          - 'null'
           description: By the server's clock.
         severity:
           type: string
@@ -5208,20 +5758,42 @@ components:
           type: integer
         open_count:
           type: integer
+        critical_count:
+          type: integer
+        verdict:
+          type:
+          - string
+          - 'null'
+          description: The last that was given to it as a whole.
+        merged_into:
+          type:
+          - string
+          - 'null'
+          description: Its `id`, if it was asked for by that of one that proved to be the same.
         alerts:
           type: array
-          description: The ten most surprising.
+          description: 'Ten: the critical ones first, and then by surprise.'
           items:
-            $ref: '#/components/schemas/Alert'
+            $ref: '#/components/schemas/AlertOfStream'
       required:
       - alert_count
       - alerts
+      - closed_time
+      - critical_count
       - id
+      - merged_into
       - open_count
       - opened_at
+      - page
+      - paged_time
+      - scope
       - severity
       - state
+      - streams
       - time
+      - title
+      - verdict
+      - why
       additionalProperties: false
     IncidentList:
       type: object
@@ -5239,6 +5811,294 @@ components:
       required:
       - incidents
       - next
+      additionalProperties: false
+    Suspect:
+      type: object
+      properties:
+        stream:
+          type: string
+        key:
+          type: string
+        time:
+          type: string
+          description: Of the record that opened its first alert in the incident.
+        kind:
+          type: string
+        alert:
+          type: string
+          description: The id of its latest alert in the incident.
+        fields:
+          type: array
+          description: As of its latest record while that alert is open, and else as when it opened.
+          items:
+            $ref: '#/components/schemas/AlertField'
+        summary:
+          type: string
+          description: In words, with units.
+        annotations:
+          type: object
+          description: Of its stream and its rule, filled in.
+          additionalProperties: {}
+      required:
+      - alert
+      - annotations
+      - fields
+      - key
+      - kind
+      - stream
+      - summary
+      - time
+      additionalProperties: false
+    Event:
+      type: object
+      properties:
+        id:
+          type: string
+        time:
+          type: string
+        text:
+          type: string
+        labels:
+          type: object
+          additionalProperties: {}
+        scope:
+          type: string
+      required:
+      - id
+      - labels
+      - scope
+      - text
+      - time
+      additionalProperties: false
+    IncidentDetail:
+      type: object
+      properties:
+        id:
+          type: string
+        state:
+          type: string
+          description: '`open` while any of its alerts is, and then `closed`.'
+        scope:
+          type: string
+        streams:
+          type: array
+          items:
+            type: string
+        title:
+          type: string
+          description: Its first suspect, in words.
+        page:
+          type: boolean
+          description: Whether it is worth waking someone. Once true, it stays so.
+        why:
+          type: string
+          description: Why it pages, or why not.
+        time:
+          type: string
+          description: Of the record that opened its first alert.
+        paged_time:
+          type:
+          - string
+          - 'null'
+          description: Of the record that made it page.
+        closed_time:
+          type:
+          - string
+          - 'null'
+          description: Of the record that closed its last alert.
+        opened_at:
+          type:
+          - string
+          - 'null'
+          description: By the server's clock.
+        severity:
+          type: string
+          description: The worst of its alerts'.
+        alert_count:
+          type: integer
+        open_count:
+          type: integer
+        critical_count:
+          type: integer
+        verdict:
+          type:
+          - string
+          - 'null'
+          description: The last that was given to it as a whole.
+        merged_into:
+          type:
+          - string
+          - 'null'
+          description: Its `id`, if it was asked for by that of one that proved to be the same.
+        alerts:
+          type: array
+          description: 'Ten: the critical ones first, and then by surprise.'
+          items:
+            $ref: '#/components/schemas/AlertOfStream'
+        suspects:
+          type: array
+          description: Up to five, the likeliest cause first.
+          items:
+            $ref: '#/components/schemas/Suspect'
+        events:
+          type: array
+          description: Of its scope, from half an hour before it until it closed, oldest first.
+          items:
+            $ref: '#/components/schemas/Event'
+        text:
+          type: string
+          description: The page, as a whole message.
+      required:
+      - alert_count
+      - alerts
+      - closed_time
+      - critical_count
+      - events
+      - id
+      - merged_into
+      - open_count
+      - opened_at
+      - page
+      - paged_time
+      - scope
+      - severity
+      - state
+      - streams
+      - suspects
+      - text
+      - time
+      - title
+      - verdict
+      - why
+      additionalProperties: false
+    Alerts:
+      type: object
+      properties:
+        alerts:
+          type: array
+          items:
+            $ref: '#/components/schemas/AlertOfStream'
+        next:
+          type:
+          - string
+          - 'null'
+          description: The cursor of the next page, or null on the last.
+      required:
+      - alerts
+      - next
+      additionalProperties: false
+    NewEvent:
+      type: object
+      properties:
+        text:
+          description: What happened.
+          type: string
+          minLength: 1
+          maxLength: 1000
+        time:
+          description: 'When: ISO 8601, or Unix seconds. Unless given, now.'
+          type: string
+        labels:
+          description: Anything else worth keeping with it.
+          type: object
+          additionalProperties:
+            type: string
+        scope:
+          description: Unless given, `default`.
+          type: string
+          minLength: 1
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$
+      additionalProperties: false
+    EventList:
+      type: object
+      properties:
+        events:
+          type: array
+          description: Latest first.
+          items:
+            $ref: '#/components/schemas/Event'
+        next:
+          type:
+          - string
+          - 'null'
+          description: The cursor of the next page, or null on the last.
+      required:
+      - events
+      - next
+      additionalProperties: false
+    AlertingKey:
+      type: object
+      properties:
+        key:
+          type: string
+        alerts:
+          type: integer
+      required:
+      - alerts
+      - key
+      additionalProperties: false
+    StreamReview:
+      type: object
+      properties:
+        stream:
+          type: string
+        scope:
+          type: string
+        pages_per_week:
+          type: number
+          description: Its setting.
+        pages:
+          type: integer
+          description: Those of its incidents that paged.
+        incidents:
+          type: integer
+          description: Those that its alerts are in.
+        alerts:
+          type: integer
+          description: Those that opened in the time.
+        verdicts:
+          type: object
+          description: How many of them have `noise`, `real`, `normal` and `none`.
+          additionalProperties: {}
+        keys:
+          type: array
+          description: The ten that alerted most.
+          items:
+            $ref: '#/components/schemas/AlertingKey'
+      required:
+      - alerts
+      - incidents
+      - keys
+      - pages
+      - pages_per_week
+      - scope
+      - stream
+      - verdicts
+      additionalProperties: false
+    Review:
+      type: object
+      properties:
+        since:
+          type: string
+        until:
+          type:
+          - string
+          - 'null'
+        streams:
+          type: array
+          description: In alphabetical order.
+          items:
+            $ref: '#/components/schemas/StreamReview'
+        next:
+          type:
+          - string
+          - 'null'
+          description: The cursor of the next page, or null on the last.
+      required:
+      - next
+      - since
+      - streams
+      - until
       additionalProperties: false
     ClusterPointsRequest:
       type: object
@@ -5615,6 +6475,12 @@ components:
             $ref: '#/components/schemas/Problem'
     Problem409:
       description: The request contradicts what is stored.
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/Problem'
+    Problem412:
+      description: The settings are no longer as `If-Match` says.
       content:
         application/problem+json:
           schema:

@@ -1,21 +1,37 @@
-# For the compose profile `monitoring`. Alerts show at http://localhost:9093; add a receiver of your own to be paged.
+# For the compose profile `monitoring`. Alerts show at http://localhost:9093; fill in the receivers to be told of them.
 route:
   receiver: nobody
   group_by: [alertname]
   routes:
-    # One incident is one notification, and a new incident never waits behind an earlier one.
-    - matchers: ['alertname =~ "AmissAnomaly|AmissSilence"']
-      group_by: [stream, incident]
+    # Pages. One incident is one notification, over all its streams, and never waits behind an earlier one.
+    - matchers: ['alertname =~ "Amiss.+"', 'page = "true"']
+      receiver: pager
+      group_by: [incident]
       # Long enough for every series of one scrape to arrive.
       group_wait: 30s
-      # An outage may join an incident that a small alert began a minute before. It must not wait five minutes.
-      group_interval: 1m
+      # What joins the incident after that comes as one update.
+      group_interval: 5m
+    # The other alerts wake nobody. Send them to a channel, or nowhere.
+    - matchers: ['alertname =~ "Amiss.+"', 'page = "false"']
+      receiver: nobody
+      group_by: [stream]
 
-# A warning that turns critical is a new alert here. This keeps the warning's end out of the notification.
+# An alert that turns critical, or begins to page, has new labels, and so is a new alert here.
+# These keep the end of the earlier one out of notifications, where it would read as "resolved".
 inhibit_rules:
-  - source_matchers: ['alertname = "AmissAnomaly"', 'severity = "critical"']
-    target_matchers: ['alertname = "AmissAnomaly"', 'severity = "warning"']
-    equal: [stream, key, incident]
+  - source_matchers: ['alertname =~ "Amiss.+"', 'severity = "critical"']
+    target_matchers: ['alertname =~ "Amiss.+"', 'severity = "warning"']
+    equal: [alertname, stream, key, incident]
+  - source_matchers: ['alertname =~ "Amiss.+"', 'page = "true"']
+    target_matchers: ['alertname =~ "Amiss.+"', 'page = "false"']
+    equal: [alertname, stream, key]
 
 receivers:
   - name: nobody
+  - name: pager
+    # The annotation `page` is a whole message. At the end it says whether the incident recovered, which "resolved" does not.
+    # slack_configs:
+    #   - api_url: https://hooks.slack.com/services/YOUR/OWN/HOOK
+    #     send_resolved: true
+    #     title: Amiss
+    #     text: '{{ (index (or .Alerts.Firing .Alerts) 0).Annotations.page | reReplaceAll "<" "&lt;" }}'

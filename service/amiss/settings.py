@@ -47,6 +47,8 @@ class Limits:
     keys: int = 100_000
     versions: int = 100
     closed_alerts: int = 100_000
+    closed_incidents: int = 20_000
+    events: int = 10_000
     rules: int = 100
     quiet_times: int = 1000
     listed_errors: int = 1000
@@ -97,6 +99,7 @@ class Settings:
     auth: str = "on"
     """`on`, `local` or `off`: how far the service may be reached when it has no keys."""
     alertmanager_urls: tuple[str, ...] = field(default=(), repr=False)
+    webhook_url: str | None = field(default=None, repr=False)
     prometheus: PrometheusAccess | None = None
     public_url: str | None = None
     path_prefix: str = ""
@@ -134,6 +137,7 @@ def read_settings(environment: Mapping[str, str]) -> Settings:
         alertmanager_urls=tuple(
             _web_url(url, "AMISS_ALERTMANAGER_URL") for url in _listed(given, "AMISS_ALERTMANAGER_URL")
         ),
+        webhook_url=_webhook_url(given["AMISS_WEBHOOK_URL"]) if "AMISS_WEBHOOK_URL" in given else None,
         prometheus=read_prometheus_access(given),
         public_url=public_url,
         path_prefix=(urlsplit(public_url or "").path or given.get("SCRIPT_NAME", "")).rstrip("/"),
@@ -261,6 +265,14 @@ def _web_url(url: str, name: str) -> str:
     if re.search(r"[?#]", url) or re.search(r"[^!-~]|@|%(?![0-9A-Fa-f]{2})", parts.path) or " " in parts.hostname:
         raise Unusable(f"{name} must end with its path; percent-encode a space or a sign in the path or the password")
     return url.rstrip("/")
+
+
+def _webhook_url(url: str) -> str:
+    """It is posted to as it stands, so it may have a query, and keeps a last slash."""
+    parts = urlsplit(_url(url, "AMISS_WEBHOOK_URL", "http", "https"))
+    if not parts.hostname or re.search(r"[^!-~]", url):
+        raise Unusable("AMISS_WEBHOOK_URL must name a host, and have any space or other than ASCII percent-encoded")
+    return url
 
 
 def _choice(given: Mapping[str, str], name: str, *choices: str) -> str:

@@ -40,13 +40,12 @@ def test_silence_is_counted_anew_after_a_quiet_time():
     assert told(stream.wait(11)) == [("a", "silence", None)]
 
 
-def test_a_storm_of_silences_goes_in_parts_and_is_one_incident():
+def test_a_storm_of_silences_goes_in_parts():
     stream = Stored(silent_after=60)
     stream.feed(noise(1, list(map(str, range(2500)))))
     stream.engine.tick(stream.now + 61)
     assert len(stream.commit().alerts) == 2000
     assert len(stream.wait(62)) == 500
-    assert len({alert["incident"] for alert in stream.alerts.values()}) == 1
     assert list(stream.alerts) == sorted(stream.alerts)
 
 

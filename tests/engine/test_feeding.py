@@ -44,7 +44,7 @@ def test_a_batch_that_was_read_for_other_fields_is_not_taken():
 
 
 @pytest.mark.parametrize("timed", [True, False])
-def test_cuts_change_neither_scores_nor_incidents_even_as_keys_come(timed):
+def test_cuts_change_neither_scores_nor_alerts_even_as_keys_come(timed):
     parts = [noise(250, "ab"), noise(50, "acbdf", first=250), shifted(noise(5, "eabc", first=300), 100)]
     parts += [noise(60, "abcdef", first=305), shifted(noise(5, "df", first=365), 100)]
     keys, times, values = (
@@ -54,12 +54,10 @@ def test_cuts_change_neither_scores_nor_incidents_even_as_keys_come(timed):
     for size in (len(keys), 7):
         stream, pieces = Stored(timed=timed, peers=["host"]), [slice(at, at + size) for at in range(0, len(keys), size)]
         replies = [stream.feed(Batch(keys[piece].tolist(), times[piece], values[piece], {})) for piece in pieces]
-        incidents = [alert["incident"] for alert in stream.alerts.values()]
-        results.append(
-            ([score for reply in replies for score in reply["scores"]], list(map(incidents.index, incidents)))
-        )
+        keys_alerted = [alert["key"] for alert in stream.alerts.values()]
+        results.append(([score for reply in replies for score in reply["scores"]], keys_alerted))
     assert results[0] == results[1]
-    assert results[0][1] == [0, 0, 0, 0, 4, 4]
+    assert results[0][1] == [*"eabcdf"]
 
 
 def test_a_record_that_is_only_scored_leaves_a_counter_s_rate_alone():

@@ -10,13 +10,13 @@ from http.server import BaseHTTPRequestHandler
 import numpy as np
 import pytest
 
-from amiss.store.alerts import AlertStore
+from amiss.settings import Limits
 from amiss.store.connection import Connection
 from amiss.store.deliveries import Deliveries
-from amiss.store.outbox import Outbox
 from amiss.store.stream_keys import stream_keys
 from amiss.usecases.alertmanager.client import Alertmanager
-from amiss.usecases.alertmanager.courier import BRIEF_SECONDS, Courier
+from amiss.usecases.alertmanager.notifier import BRIEF_SECONDS, Notifier
+from amiss.usecases.streams.routing import Streams
 from tests.support.client import Client
 from tests.support.processes import Amiss, Redis, eventually, free_port, start_cluster
 from tests.support.remote_write import MEDIA_TYPE, body, series
@@ -62,16 +62,19 @@ def silent_api(tmp_path_factory, cluster_url):
 
 
 class Rig:
-    """A stream, and a courier in this process that delivers only when it is told to."""
+    """A stream, and a notifier in this process that delivers only when it is told to."""
 
     def __init__(self, api, redis_url, receiver, name):
         self._api, self._receiver, self._name, self.failures = api, receiver, name, 0
         self.redis, alertmanager = Connection(redis_url), Alertmanager(receiver.url, self._count)
-        self.deliveries, self._outbox = Deliveries(self.redis), Outbox(self.redis)
+        streams = Streams(self.redis, None, Limits(), "", has_receivers=True)
+        # Owners are reached under gevent, which this process lacks. test_notifications.py has the values as they stand.
+        streams.ask = lambda name, operation, alerts: [None] * len(alerts)
+        self.deliveries, self._outbox = Deliveries(self.redis), streams.outbox
         # Other tests' streams would take this one's failed posts.
         listed = self._outbox.streams
         self._outbox.streams = lambda: [each for each in listed() if each == name]
-        self.courier = Courier(self._outbox, AlertStore(self.redis), self.deliveries, alertmanager, "/ui")
+        self.notifier = Notifier(streams, alertmanager, "/ui")
 
     def _count(self, address, sent=0, failures=0):
         self.failures += failures
@@ -84,12 +87,12 @@ class Rig:
         return self.call("POST", "/records", json=records)["alerts"]
 
     def opened(self, keys="a"):
-        self.call("PUT", json={"key_field": "k"})
+        self.call("PUT", json={"key_field": "k", "scope": self._name})
         return self.feed([*STEADY, 500], keys)
 
     def delivered(self):
         self._receiver.notices = []
-        self.courier.deliver()
+        self.notifier.deliver()
         return self._receiver.notices
 
     def news(self):
@@ -106,14 +109,14 @@ class Rig:
 
 @pytest.fixture
 def rig(silent_api, cluster_url, receiver, name, monkeypatch):
-    monkeypatch.setattr("amiss.usecases.alertmanager.courier.RETRY_SECONDS", 0)
+    monkeypatch.setattr("amiss.usecases.alertmanager.notifier.RETRY_SECONDS", 0)
     return Rig(silent_api, cluster_url, receiver, name)
 
 
 def test_an_alert_is_sent_once_repeated_while_open_and_resolved(rig, name):
     (alert,) = rig.opened(["a/b c"])
     (firing,) = rig.delivered()
-    own = {"severity": alert["severity"], "incident": alert["id"]}
+    own = {"severity": alert["severity"], "incident": alert["id"], "page": "true"}
     assert firing["labels"] == {"alertname": "AmissAnomaly", "stream": name, "key": "a/b c", **own}
     assert (firing["firing"], firing["startsAt"]) == (True, alert["opened_at"])
     assert firing["generatorURL"] == f"/ui/#/streams/{name}?key=a%2Fb%20c&alert={alert['id']}"
@@ -147,25 +150,53 @@ def test_an_alert_is_resolved_though_the_next_took_its_place_before_a_delivery(r
     _, second = rig.feed([*STEADY, 50_000])
     assert second["incident"] != first["incident"]
     assert rig.news() == [(second["id"], True)]
-    monkeypatch.setattr("amiss.usecases.alertmanager.courier.OVERLAP_SECONDS", 0)
+    monkeypatch.setattr("amiss.usecases.alertmanager.notifier.OVERLAP_SECONDS", 0)
     for expected in ([(second["id"], True), (first["id"], False)], [(second["id"], True)]):
         rig.make_repeat_due()
         assert rig.news() == expected
 
 
-def test_a_superseded_alert_fires_until_its_successor_has_paged_or_closed(rig):
+def test_a_superseded_alert_goes_on_under_its_labels_and_is_never_resolved(rig):
     (first,) = rig.opened()
     rig.feed([500] * 10)
-    rig.news()
+    (before,) = rig.delivered()
     _, second = rig.feed([5e6] * 3)
     assert second["supersedes"] == first["id"]
-    assert rig.news() == [(second["id"], True)]
+    (after,) = rig.delivered()
+    assert (after["labels"], after["firing"], after["annotations"]["alert_id"]) == (
+        before["labels"],
+        True,
+        second["id"],
+    )
     rig.call("DELETE")
-    assert rig.news() == [(second["id"], False), (first["id"], False)]
+    (resolved,) = rig.delivered()
+    assert (resolved["labels"], resolved["firing"]) == (before["labels"], False)
 
 
-def test_a_rise_in_severity_replaces_the_warning_even_if_its_post_seemed_to_fail(rig, receiver):
-    rig.call("PUT", json={"key_field": "k"})
+def test_an_alert_that_does_not_page_is_sent_too_and_pages_when_its_incident_comes_to(rig, name):
+    rules = [{"match": "quiet", "page": "never"}]
+    rig.call("PUT", json={"key_field": "k", "scope": name, "pages_per_week": 1, "rules": rules})
+    rig.feed(STEADY, ["quiet", *"abcdefgh"])
+    rig.feed([500, *STEADY[:60]], "abc")
+    rig.feed(STEADY[:200], ["quiet", *"abcdefgh"])
+    rig.news()
+
+    def sent():
+        return sorted((each["labels"]["key"], each["labels"]["page"], each["firing"]) for each in rig.delivered())
+
+    rig.feed([500], ["quiet", "d"])
+    assert sent() == [("d", "false", True), ("quiet", "false", True)]
+    rig.feed([500], "efgh")
+    now_paging = [(key, "true", True) for key in "defgh"]
+    assert [each for each in sent() if each[0] not in "abc"] == [
+        ("d", "false", False),
+        *now_paging,
+        ("quiet", "false", True),
+    ]
+
+
+def test_a_rise_in_severity_replaces_the_warning_even_if_its_post_seemed_to_fail(rig, receiver, name):
+    rig.call("PUT", json={"key_field": "k", "scope": name})
     (alert,) = rig.feed([*STEADY, *MILD[:5]])
     assert alert["severity"] == "warning"
     receiver.status = 504
@@ -251,7 +282,7 @@ def test_the_outbox_is_bounded_when_nobody_reads_it(tmp_path, cluster_url, recei
 def test_a_series_keeps_its_own_labels(rig, name):
     own = {"__name__": "load", "job": 'a"\\\n', "stream": "stdout", "exported_stream": "x", "1.é": "y", "metric": "m"}
     samples = [(1_700_000_000_000 + 1000 * step, value) for step, value in enumerate([*STEADY, 500])]
-    rig.call("PUT", json={"labels": {"team": "db", "severity": "page"}})
+    rig.call("PUT", json={"scope": name, "labels": {"team": "db", "severity": "page"}})
     rig.call("POST", "/prometheus", data=body(series(own, *samples)), type=MEDIA_TYPE)
     (notice,) = rig.delivered()
     assert notice["labels"].pop("key").startswith("load{")
@@ -260,6 +291,7 @@ def test_a_series_keeps_its_own_labels(rig, name):
     assert notice["labels"] == {
         "alertname": "AmissAnomaly",
         "stream": name,
+        "page": "true",
         "metric": "load",
         "job": own["job"],
         "exported_stream": "x",

@@ -58,6 +58,9 @@ class Twins:
         assert without_clock(reply) == without_clock(self._undisturbed.call(method, self._stream + path, json, **more))
         return reply
 
+    def create(self, replica):
+        self.call(replica, "PUT", "", SETTINGS | {"scope": self._stream.rpartition("/")[2]})
+
     def feed(self, replica, records, **more):
         return self.call(replica, "POST", "/records", records, **more)
 
@@ -86,7 +89,7 @@ def frozen(*processes):
 
 def test_after_kill_9_the_other_replica_gives_the_very_same_replies(pair, api, name, stream):
     (redis, a, b), twins = pair, Twins(api, stream)
-    twins.call(a, "PUT", "", SETTINGS)
+    twins.create(a)
     twins.feed(a, batch(range(1500), 40), history="true")
     eventually(lambda: redis.client.exists(stream_keys(name).pages))
     assert twins.feed(b, batch(range(1500, 1505), 40, troubled=[1]))["alerts"]
@@ -102,7 +105,7 @@ def test_after_kill_9_the_other_replica_gives_the_very_same_replies(pair, api, n
 
 def test_a_frozen_owner_loses_its_stream_and_wakes_to_do_no_harm(pair, api, stream):
     (_, a, b), twins = pair, Twins(api, stream)
-    twins.call(a, "PUT", "", SETTINGS)
+    twins.create(a)
     twins.feed(a, batch(range(100)))
     with frozen(*a.workers()):
         assert twins.feed(b, batch(range(100, 105), troubled=[1]))["alerts"]
@@ -113,7 +116,7 @@ def test_a_frozen_owner_loses_its_stream_and_wakes_to_do_no_harm(pair, api, stre
 
 def test_writes_that_a_failover_lost_are_lost_whole_from_the_owners_memory_too(pair, api, name, stream):
     (redis, a, b), twins = pair, Twins(api, stream)
-    twins.call(a, "PUT", "", SETTINGS)
+    twins.create(a)
     twins.feed(a, batch(range(100)))
     replicated = {key: redis.client.dump(key) for key in stream_keys(name)}
     assert Client(a.url).post(f"{stream}/records", batch(range(100, 110), 5, troubled=[1]))["alerts"]

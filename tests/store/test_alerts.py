@@ -70,23 +70,26 @@ def test_lists_of_alerts_and_incidents(server, connection, name, lease, seed):
     assert listed(key_digest=f"{2:012x}") == [alert for alert in newest_first if alert["key"] == 2]
     assert {each.decode() for each in server.client.hkeys(stream_keys(name).stretches)} == set(kept)
 
-    incidents = every_page(lambda page: store.incident_page(name, page))
+    def incident_ids(state=None):
+        return [each for some in store.incident_ids(name, Page(7), state) for each in some.values()]
+
+    incidents = list(store.summaries(name, incident_ids()).values())
     assert [each.id for each in incidents] == sorted({alert["incident"] for alert in newest_first}, reverse=True)
     for each in incidents:
         own = [alert for alert in newest_first if alert["incident"] == each.id]
         own_open = [alert for alert in own if alert["state"] == "open"]
-        assert (listed(incident=each.id), listed(incident=each.id, state="open")) == (own, own_open)
+        assert (listed(incidents=[each.id]), listed(incidents=[each.id], state="open")) == (own, own_open)
         critical = sum(alert["severity"] == "critical" for alert in own)
         assert each[1:5] == (own[-1], len(own), len(own_open), critical)
-        assert each.alerts == sorted(own, key=lambda alert: -alert["surprise"])[:10]
-    assert every_page(lambda page: store.incident_page(name, page, "open")) == [
-        each for each in incidents if each.open_count
-    ]
+        worst_first = sorted(own, key=lambda alert: (alert["severity"], -alert["surprise"]))
+        assert each.alerts == worst_first[:10]
+        assert [alert for _, alert in store.worst_first(name, [each.id], None, 3)] == worst_first
+    two = [each.id for each in incidents[:2]]
+    assert listed(incidents=two) == [alert for alert in newest_first if alert["incident"] in two]
+    assert incident_ids("open") == [each.id for each in incidents if each.open_count]
     ended = {each.id for each in incidents if not each.open_count}
     latest_closed_first = dict.fromkeys(alert["incident"] for alert in by_closing[::-1] if alert["incident"] in ended)
-    assert [each.id for each in every_page(lambda page: store.incident_page(name, page, "closed"))] == [
-        *latest_closed_first
-    ]
+    assert incident_ids("closed") == [*latest_closed_first]
 
 
 def test_a_verdict_on_a_closed_alert_does_not_take_the_open_ones_place_in_the_outbox(connection, name, lease):

@@ -16,7 +16,9 @@ def telemetry(count, hosts=("a",), seed=0, first=0):
 
 
 def warmed_up(api, stream, hosts=("a",), **settings):
-    api.put(stream, {"key_field": "host", "time_field": "time", **settings}, status=201)
+    """In a scope of its own, since all made records have the same times."""
+    own = {"key_field": "host", "time_field": "time", "scope": stream.rpartition("/")[2]}
+    api.put(stream, own | settings, status=201)
     assert api.post(f"{stream}/records", telemetry(600, hosts), history="true")["alerts"] == []
 
 

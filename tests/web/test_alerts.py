@@ -17,8 +17,8 @@ def test_alerts_that_open_together_are_one_incident(anywhere, stream):
     hosts = [f"h{number}" for number in range(25)]
     warmed_up(anywhere, stream, [*hosts, "early"])
     (early,) = opened(anywhere, stream, trouble(3, ["early"]))
-    together = opened(anywhere, stream, trouble(2, hosts[:20], 610))
-    together += opened(anywhere, stream, trouble(2, hosts[20:-1], 611) + trouble(2, hosts[-1:], 611, ms=3000))
+    together = opened(anywhere, stream, trouble(2, hosts[:20], 620))
+    together += opened(anywhere, stream, trouble(2, hosts[20:-1], 621) + trouble(2, hosts[-1:], 621, ms=3000))
     latest, earlier = anywhere.all_pages(f"{stream}/incidents", "incidents", limit=1)
     assert (latest["id"], latest["alert_count"], latest["state"]) == (together[0]["id"], 25, "open")
     assert [alert["surprise"] for alert in latest["alerts"]] == sorted(each["surprise"] for each in together)[:-11:-1]
@@ -34,9 +34,9 @@ def test_alerts_that_open_together_are_one_incident(anywhere, stream):
     )
 
 
-def test_without_times_a_batch_that_is_sorted_by_key_still_makes_one_incident(api, stream):
+def test_without_times_a_batch_that_is_sorted_by_key_still_makes_one_incident(api, name, stream):
     hosts = [f"h{number}" for number in range(25)]
-    api.put(stream, {"key_field": "host", "fields": ["ms"]})
+    api.put(stream, {"key_field": "host", "fields": ["ms"], "scope": name})
     api.post(f"{stream}/records", telemetry(300, hosts), history=True)
     api.post(f"{stream}/records", sorted(trouble(10, hosts), key=lambda record: record["host"]))
     assert [incident["alert_count"] for incident in api.get(f"{stream}/incidents")["incidents"]] == [25]
@@ -77,7 +77,7 @@ def test_an_open_alert_hides_nothing(api, stream):
     (first,) = opened(api, stream, trouble(20))
     closed, second = api.post(f"{stream}/records", trouble(5, first=620, ms=300, cpu=-500))["alerts"]
     assert (closed["id"], closed["reason"], closed["superseded_by"]) == (first["id"], "superseded", second["id"])
-    assert (second["supersedes"], second["incident"]) == (first["id"], second["id"])
+    assert (second["supersedes"], second["incident"]) == (first["id"], first["id"])
     assert ids(api, stream, state="open") == [second["id"]]
 
 

@@ -10,13 +10,13 @@ from functools import partial
 from prometheus_client import Counter
 
 from amiss.errors import Unavailable
-from amiss.store.deliveries import Deliveries
 from amiss.usecases.alertmanager.client import Alertmanager
-from amiss.usecases.alertmanager.courier import Courier
+from amiss.usecases.alertmanager.notifier import Notifier
 from amiss.usecases.prometheus.asking import Asker
 from amiss.usecases.prometheus.client import Prometheus
 from amiss.usecases.streams.spreading import Spreading
 from amiss.usecases.streams.upkeep import Upkeep
+from amiss.usecases.webhook import Webhook
 from amiss.web.metrics import count_records
 from amiss.web.service import Service
 
@@ -25,6 +25,8 @@ _LONGEST_REST_SECONDS = 5
 
 _SENT = Counter("amiss_alertmanager_alerts", "Alerts that an Alertmanager took, repeats included", ["alertmanager"])
 _FAILURES = Counter("amiss_alertmanager_failures", "Posts that an Alertmanager did not take", ["alertmanager"])
+_PAGES_SENT = Counter("amiss_webhook_messages", "Messages that the webhook took")
+_PAGES_FAILED = Counter("amiss_webhook_failures", "Posts that the webhook did not take")
 
 log = logging.getLogger(__name__)
 
@@ -40,9 +42,12 @@ def start_chores(service: Service) -> None:
     }
     for url in service.settings.alertmanager_urls:
         alertmanager = Alertmanager(url, _count_delivery)
-        courier = Courier(service.outbox, service.alerts, Deliveries(service.redis), alertmanager, service.settings.url)
+        notifier = Notifier(service.streams, alertmanager, service.settings.url)
         name = f"alertmanager:{alertmanager.id}"
-        chores[name] = partial(_on_one_worker, service, name, courier.deliver)
+        chores[name] = partial(_on_one_worker, service, name, notifier.deliver)
+    if webhook_url := service.settings.webhook_url:
+        webhook = Webhook(service.streams, webhook_url, service.settings.url, _count_pages)
+        chores["webhook"] = partial(_on_one_worker, service, "webhook", webhook.deliver)
     if access := service.settings.prometheus:
         chores["asking"] = Asker(service.streams, Prometheus(access, service.settings.limits), count_records).tend
     for name, chore in chores.items():
@@ -70,6 +75,11 @@ def _repeat(name: str, chore: Callable[[], None]) -> None:
 def _count_delivery(address: str, *, sent: int = 0, failures: int = 0) -> None:
     _SENT.labels(address).inc(sent)
     _FAILURES.labels(address).inc(failures)
+
+
+def _count_pages(address: str, *, sent: int = 0, failures: int = 0) -> None:
+    _PAGES_SENT.inc(sent)
+    _PAGES_FAILED.inc(failures)
 
 
 def report_on_redis(service: Service) -> None:

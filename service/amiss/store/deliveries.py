@@ -1,4 +1,4 @@
-"""What each Alertmanager has been told is firing, and why one cannot be told. All of it expires."""
+"""What each Alertmanager has been told is firing, what the webhook is yet to be told, and why one cannot be told."""
 
 import time
 from collections.abc import Mapping
@@ -6,6 +6,7 @@ from typing import Any
 
 from amiss.store import formats
 from amiss.store.connection import Connection
+from amiss.store.incidents import NOTIFICATIONS
 from amiss.store.stream_keys import stream_key
 
 Notices = list[dict[str, Any]]
@@ -28,6 +29,14 @@ class Deliveries:
     def note_firing(self, stream: str, receiver: str, firing: Mapping[str, Notices]) -> None:
         documents = {subject: {"notices": notices} if notices else None for subject, notices in firing.items()}
         self._write(stream_key(stream, f"firing:{receiver}"), documents)
+
+    def next_notification(self) -> tuple[bytes, dict[str, Any]] | None:
+        """The oldest in the webhook's outbox, as it is stored and as a document. It stays until it is dropped."""
+        stored = self._redis.call("LINDEX", NOTIFICATIONS, 0)
+        return (stored, formats.unpack(stored)) if stored else None
+
+    def drop_notification(self, stored: bytes) -> None:
+        self._redis.call("LREM", NOTIFICATIONS, 1, stored)
 
     def faults(self) -> list[str]:
         """As sentences that anyone may see."""

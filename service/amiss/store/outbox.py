@@ -21,6 +21,8 @@ class Progress(NamedTuple):
     position: int
     """Every change up to here has been delivered."""
     repeat_at: float
+    relabelled: int = 0
+    """The last mark of `IncidentStore.relabelled` that has been acted on."""
 
 
 class Status(NamedTuple):
@@ -54,9 +56,9 @@ class Outbox:
         clock, latest, open_alerts, progress = self._redis.script(
             "outbox_status", [keys.outbox, _progress_key(stream), keys.open_alerts], [receiver]
         )
-        position, repeat_at = progress.split()
-        now = seconds_of(clock)
-        return Status(now, _position(latest), open_alerts, Progress(int(position), float(repeat_at)))
+        position, repeat_at, *relabelled = progress.split()
+        served = Progress(int(position), float(repeat_at), *map(int, relabelled))
+        return Status(seconds_of(clock), _position(latest), open_alerts, served)
 
     def pages_after(self, stream: str, position: int, size: int) -> Iterator[list[Entry]]:
         keys = stream_keys(stream)
@@ -68,7 +70,7 @@ class Outbox:
             position = page[-1].position
 
     def note(self, stream: str, receiver: str, progress: Progress) -> None:
-        args = [receiver, f"{progress.position} {progress.repeat_at}", KEPT_SECONDS]
+        args = [receiver, " ".join(map(str, progress)), KEPT_SECONDS]
         self._redis.script("outbox_progress", [_progress_key(stream)], args)
 
     def serving(self, receiver: str, seconds: float) -> Claim:

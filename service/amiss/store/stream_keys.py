@@ -47,6 +47,8 @@ class StreamKeys(NamedTuple):
     replies: str
     """Hash: in pieces, the replies to requests that had an idempotency key."""
     reply_order: str
+    journal: str
+    """List: changes to the alerts that may not have reached the scope's incidents yet."""
 
 
 @lru_cache(1024)

@@ -30,6 +30,7 @@ _PATH_ARGUMENTS: dict[str, Json] = {
     "version": {"schema": {"type": "integer", "minimum": 1}, "example": 1},
     "job_id": {"schema": {"type": "string", "pattern": "^[0-9a-f]{32}$"}},
     "alert_id": {"schema": {"type": "string", "pattern": "^[0-9a-f]{31}$"}},
+    "incident_id": {"schema": {"type": "string", "pattern": "^[0-9a-f]{31}$"}},
 }
 _VALUE = {"type": ["number", "string", "null"]}
 _RECORDS = {

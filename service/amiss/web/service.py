@@ -41,4 +41,5 @@ def create_service(settings: Settings, count_fit: Callable[[str, str], None]) ->
     drift = DriftWatch(model_cache, TrafficStore(redis), model_metrics.count_scored)
     fits = FitQueue(JobStore(redis), limits, count_fit, problems.problem_of)
     streams = Streams(redis, model_cache, limits, settings.replica, has_receivers=bool(settings.alertmanager_urls))
+    streams.has_webhook = settings.webhook_url is not None
     return Service(settings, Guard(settings), redis, model_cache, drift, fits, streams, streams.alerts, streams.outbox)

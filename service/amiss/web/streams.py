@@ -10,9 +10,10 @@ from amiss.records.pacing import slices
 from amiss.settings import MIB, Limits
 from amiss.usecases.engine.definition import Definition
 from amiss.usecases.engine.intake import Intake, names_in, take_in
+from amiss.usecases.engine.verdicts import Verdict
 from amiss.usecases.prometheus.client import Prometheus
 from amiss.usecases.replies import Document
-from amiss.usecases.streams import alerts, feeding, keys, managing
+from amiss.usecases.streams import alerts, feeding, incidents, keys, managing
 from amiss.web import examples, metrics
 from amiss.web.auth import Role
 from amiss.web.endpoints import Call, Operation, endpoint
@@ -103,7 +104,7 @@ def list_keys(call: Call, name: str) -> bytes:
 @endpoint(blueprint, "GET", f"{_STREAM}/key", Operation(Role.SCORING, {200: schemas.Key}, schemas.KeyRange))
 def get_key(call: Call, name: str) -> bytes:
     """Read one key's records, scores and expected range: the latest, or those of a range of time."""
-    _check_range(options := call.options())
+    check_range(options := call.options())
     return call.service.streams.ask(name, keys.get, options.get("key", ""), options.get("since"), options.get("until"))
 
 
@@ -117,7 +118,7 @@ def forget_key(call: Call, name: str) -> None:
 def list_alerts(call: Call, name: str) -> Document:
     """List a stream's alerts, newest first."""
     page, options = call.page()
-    _check_range(options)
+    check_range(options)
     return alerts.list_alerts(call.service.streams, name, page, **options)
 
 
@@ -135,9 +136,7 @@ def get_alert(call: Call, name: str, alert_id: str) -> bytes:
 )
 def give_verdict(call: Call, name: str, alert_id: str) -> bytes:
     """Say whether an alert was noise, was real, or is the new normal. Its key learns from that."""
-    if not (verdict := call.document_options().get("verdict")):
-        raise Unusable('verdict is missing; send {"verdict": "noise"}, or "real" or "normal"')
-    return call.service.streams.ask(name, alerts.give_verdict, alert_id, verdict)
+    return call.service.streams.ask(name, alerts.give_verdict, alert_id, verdict_of(call))
 
 
 @endpoint(
@@ -147,12 +146,18 @@ def give_verdict(call: Call, name: str, alert_id: str) -> bytes:
     Operation(Role.SCORING, {200: schemas.IncidentList}, schemas.IncidentPaging),
 )
 def list_incidents(call: Call, name: str) -> Document:
-    """List a stream's incidents, newest first. An incident is the alerts that opened together."""
+    """List the incidents that a stream's alerts are in, newest first, with its own alerts alone."""
     page, options = call.page()
-    return alerts.list_incidents(call.service.streams, name, page, **options)
+    return incidents.list_of_stream(call.service.streams, name, page, **options)
 
 
-def _check_range(options: Document) -> None:
+def verdict_of(call: Call) -> Verdict:
+    if not (verdict := call.document_options().get("verdict")):
+        raise Unusable('verdict is missing; send {"verdict": "noise"}, or "real" or "normal"')
+    return verdict
+
+
+def check_range(options: Document) -> None:
     if options.get("since", -math.inf) > options.get("until", math.inf):
         raise Unusable("since must not be after until")
 

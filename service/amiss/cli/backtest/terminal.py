@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 
@@ -36,7 +36,10 @@ def progress(doing: str, total: int, unit: str) -> Iterator[Callable[[int], obje
 
 def show(outcome: Document, as_json: bool) -> None:
     """The result goes to standard output, and what went wrong along the way to standard error."""
-    click.echo(_json(outcome) if as_json else "\n".join([*_table(outcome["alerts"]), *_summary(outcome)]))
+    if as_json:
+        click.echo(_json(outcome))
+    else:
+        click.echo("\n".join([*_table(outcome["alerts"]), *page_table(outcome["incidents"]), *_summary(outcome)]))
     errors = outcome["errors"][:_MOST_ERRORS_SHOWN]
     notes = [f"Skipped {Fault(error['field'], error['message']).sentence(error['index'] + 1)}" for error in errors]
     if more := outcome["skipped"] - len(errors):
@@ -51,18 +54,38 @@ def _json(outcome: Document) -> str:
 
 
 def _table(alerts: Sequence[Document]) -> list[str]:
-    if not alerts:
-        return []
     columns = {
-        "Opened (UTC)": [(alert["time"] or "").replace("T", " ").removesuffix("Z") for alert in alerts],
+        "Opened (UTC)": [_time(alert["time"]) for alert in alerts],
         "Record": ["" if alert["index"] is None else str(alert["index"] + 1) for alert in alerts],
         "Key": [printable(alert["key"]) for alert in alerts],
         "Severity": [alert["severity"] for alert in alerts],
         "Lasted": list(map(_lasted, alerts)),
         "Ended": [alert["reason"] or "still open" for alert in alerts],
-        "Why": [printable(describe(alert)) for alert in alerts],
+        "Why": [printable(describe(alert | {"reason": None})) for alert in alerts],
     }
-    shown = [[title, *cells] for title, cells in columns.items() if any(cells)]
+    return _aligned(columns)
+
+
+def page_table(incidents: Sequence[Document]) -> list[str]:
+    """Of those that page."""
+    pages = [incident for incident in incidents if incident["page"]]
+    columns = {
+        "Paged (UTC)": [_time(page["paged_time"]) for page in pages],
+        "Incident": [str(page["id"]) for page in pages],
+        "Alerts": [f"{page['alert_count']:,}" for page in pages],
+        "First suspect": [printable(page["title"]) for page in pages],
+    }
+    return _aligned(columns)
+
+
+def _time(time: str | None) -> str:
+    return (time or "").replace("T", " ").removesuffix("Z")
+
+
+def _aligned(columns: Mapping[str, list[str]]) -> list[str]:
+    """Empty columns are left out."""
+    if not (shown := [[title, *cells] for title, cells in columns.items() if any(cells)]):
+        return []
     widths = [min(max(map(len, column)), _WIDEST_PADDING) for column in shown]
     header, *lines = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in zip(*shown, strict=True))
     return [click.style(header, bold=True), *lines, ""]
@@ -82,10 +105,12 @@ def _summary(outcome: Document) -> list[str]:
     counts = {name.replace("_", " "): outcome[name] for name in ("flagged", "warming_up", "late", "skipped")}
     parts = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count or name == "flagged")
     ignored = f" Ignored: {_names(outcome['ignored_fields'])}." if outcome["ignored_fields"] else ""
+    incidents = _counted(len(outcome["incidents"]), "incident")
     read = outcome["records"] + outcome["late"] + outcome["skipped"]
     return [
         *([printable(" ".join(outcome["chosen"]))] if outcome["chosen"] else []),
         f"{_counted(len(outcome['alerts']), 'alert')} in {_counted(read, 'record')}{keys}: {parts}.",
+        *([f"They make {incidents}, of which {outcome['pages']:,} would page."] if outcome["alerts"] else []),
         f"Learned: {_names(outcome['fields'])}.{ignored}",
     ]
 

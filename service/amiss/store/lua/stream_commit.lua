@@ -3,7 +3,7 @@
 -- Actions: 'apply' the writes; or 'stage' them, 'seal' what is staged, and 'drain' it a step at a time.
 local outbox, outbox_alerts, staged, meta, log, pages, alerts, stretches, all_alerts, open_alerts, alerts_by_closing,
   alerts_by_key, alerts_by_incident, incident_facts, incidents, open_incidents, incidents_by_closing, incident_closings,
-  replies, reply_order = unpack(KEYS)
+  replies, reply_order, journal = unpack(KEYS)
 local token, position, action, frees_memory = unpack(ARGV, 1, 4)
 local call = redis.call
 
@@ -20,6 +20,7 @@ function write.meta(...) call('HSET', meta, ...) end
 function write.entry(entry) call('XADD', log, position .. '-*', '', entry) end
 function write.trim(first_kept) call('XTRIM', log, 'MINID', first_kept) end
 function write.unlink(...) call('UNLINK', ...) end
+function write.journal(entry) call('RPUSH', journal, entry) end
 function write.page(number, page) call('HSET', pages, number, page) end
 
 function write.delete()
@@ -42,7 +43,13 @@ function write.alert(id, kind, state, document, incident, severity, rank, closin
   call('ZADD', alerts_by_key, 0, string.sub(id, -KEY_DIGITS) .. id)
   call('ZADD', alerts_by_incident, 0, incident .. id)
   call('ZADD', incident_facts, 0, incident .. 'r' .. rank .. id)
-  if severity == 'critical' then call('ZADD', incident_facts, 0, incident .. 'c' .. id) end
+  if severity == 'critical' then
+    call('ZADD', incident_facts, 0, incident .. 'c' .. id)
+    -- It may have been listed with a warning's rank, which lacks the first bit.
+    local lower = string.format('%x', tonumber(string.sub(rank, 1, 1), 16) - 8) .. string.sub(rank, 2)
+    call('ZREM', incident_facts, incident .. 'r' .. lower .. id)
+    if state ~= 'open' then call('ZREM', alerts_by_closing, closing .. lower .. incident .. id) end
+  end
   local is_news = true
   if state == 'open' then
     call('ZADD', open_alerts, 0, id)

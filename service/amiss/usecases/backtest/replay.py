@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
+import msgspec
 import numpy as np
 
 from amiss.errors import Unusable
@@ -14,17 +17,21 @@ from amiss.records.choice import listed
 from amiss.records.faults import Faults, refuse_faults
 from amiss.records.table import Table
 from amiss.settings import Limits
+from amiss.usecases.backtest.incidents import incidents_of
 from amiss.usecases.engine.definition import Definition
 from amiss.usecases.engine.engine import Engine
 from amiss.usecases.engine.followed import Followed
 from amiss.usecases.engine.intake import Intake, require_labels, take_in, take_in_series
 from amiss.usecases.engine.keys import Keys
+from amiss.usecases.incidents.tracker import Tracker
+from amiss.usecases.incidents.updates import Update
 from amiss.usecases.replies import Document, errors_of
 
 if TYPE_CHECKING:
     from amiss.maths.model import Model
     from amiss.usecases.backtest.traces import Recorder
 
+_NAME = "backtest"
 _MOST_ERRORS_LISTED = 100
 _MOST_NAMES_KEPT = 1000
 _TIMES = ("time", "ended_time", "closed_time")
@@ -45,9 +52,10 @@ class Replay:
         self._records_read = self._warming_up = 0
         self._fields_seen: dict[str, None] = {}
         self._errors: list[Document] = []
-        self._alerts: dict[str, Document] = {}
-        self._incidents: dict[str, int] = {}
-        """Their numbers, from 1, which are the same in every run."""
+        self.alerts: dict[str, Document] = {}
+        """By id."""
+        self.tracker = Tracker(_NAME, self._engine)
+        self._updates: list[Update] = []
 
     @property
     def keys(self) -> Keys:
@@ -71,13 +79,23 @@ class Replay:
         self._feed(take_in_series(batch, self.definition, self._limits, self._now))
         self._note_fields(self._fields)
 
+    def updates_in_order(self) -> list[Update]:
+        """Records without times all arrive at once here, so their places among the others stand in for times."""
+        if self.definition.timed:
+            return sorted(self._updates, key=attrgetter("time"))
+        moments = accumulate((update.moment or 0 for update in self._updates), max)
+        return [msgspec.structs.replace(update, time=at) for update, at in zip(self._updates, moments, strict=True)]
+
     def outcome(self) -> Document:
         if not self._records_read:
             raise Unusable("the file has no records")
         self._require_fields()
         used = {*self._fields, *self.definition.settings.label_fields}
+        incidents = incidents_of({_NAME: self})
         return {
-            "alerts": list(self._alerts.values()),
+            "alerts": list(self.alerts.values()),
+            "incidents": incidents,
+            "pages": sum(incident["page"] for incident in incidents),
             **self._counts,
             "keys": len(self.keys.rows),
             "fields": self._fields,
@@ -112,23 +130,24 @@ class Replay:
             self._recorder.add(rows, self._records_read + indices if times is None else times[indices], verdicts)
 
         watcher = record if self._recorder else None
-        (outcome,) = self._engine.feed([intake], self._now, model=self._model, watcher=watcher)
+        (outcome,) = self.tracker.feed([intake], self._now, watcher, model=self._model)
         _, warming_up, late, _ = outcome.marks
         self._warming_up += int(np.count_nonzero(warming_up & ~late))
-        for alert in self._engine.drain().alerts:
+        changes = self._engine.drain()
+        self._updates += self.tracker.updates(changes.alerts)
+        for alert in changes.alerts:
             self._note_alert(alert)
         for alert in outcome.alerts:
             edge = "index" if alert["state"] == "open" else "closed_index"
-            self._alerts[alert["id"]][edge] = self._records_read + alert["index"]
+            self.alerts[alert["id"]][edge] = self._records_read + alert["index"]
         errors = errors_of(outcome.faults, _MOST_ERRORS_LISTED - len(self._errors))
         self._errors += [error | {"index": self._records_read + error["index"]} for error in errors]
         self._records_read += outcome.size
         return outcome.faults
 
     def _note_alert(self, alert: Document) -> None:
-        noted = self._alerts.setdefault(alert["id"], {"index": None, "closed_index": None})
+        noted = self.alerts.setdefault(alert["id"], {"index": None, "closed_index": None})
         noted |= {name: alert[name] for name in _TOLD} | ({} if self.definition.timed else dict.fromkeys(_TIMES))
-        noted["incident"] = self._incidents.setdefault(alert["incident"], len(self._incidents) + 1)
 
     def _note_fields(self, names: Sequence[str]) -> None:
         """A log may bring new names without end, so past a limit only those that the settings name are kept."""

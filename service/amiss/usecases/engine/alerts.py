@@ -9,9 +9,10 @@ from msgspec.structs import asdict
 
 from amiss.records.times import iso_time
 from amiss.usecases.replies import Document, blame
+from amiss.usecases.units import written
 
 ANOMALY, SILENCE = "anomaly", "silence"
-RECOVERED, SUPERSEDED, FORGOTTEN = "recovered", "superseded", "forgotten"
+RECOVERED, ADAPTED, SUPERSEDED, FORGOTTEN = "recovered", "adapted", "superseded", "forgotten"
 MOST_FIELDS_BLAMED = 10
 _MOST_SURPRISE = 1e12
 
@@ -59,34 +60,39 @@ def closed(alert: Document, reason: str, time: float, now: float, ended: float |
     return alert | {"state": "closed", "reason": reason} | {name: iso_time(each) for name, each in times.items()}
 
 
-def describe(alert: Document) -> str:
-    """An alert in a few words.
+def describe(alert: Document, units: Mapping[str, str | None] | None = None, series: str = "") -> str:
+    """An alert in a few words, as of its `current` record if it has one. A `series` is named in place of its field.
 
-    >>> describe({"kind": "anomaly", "fields": [{"name": "cpu", "value": 97.0, "low": 12.25, "high": 41.5}]})
+    >>> cpu = {"name": "cpu", "value": 97.0, "low": 12.25, "high": 41.5}
+    >>> describe({"kind": "anomaly", "fields": [cpu]})
     'cpu is 97, expected 12.25 to 41.5'
+    >>> describe({"kind": "anomaly", "fields": [cpu], "current": [cpu | {"value": 40}]})
+    'cpu is back in range at 40, from 97'
+    >>> describe({"kind": "anomaly", "fields": [cpu], "current": [cpu | {"value": 99}], "reason": "adapted"})
+    'cpu is taken as the new normal, still at 99'
     >>> describe({"kind": "anomaly", "fields": [{"name": "t", "value": 20.1, "low": 19, "high": 21, "stuck": True}]})
     't has not changed from 20.1'
     """
-    if alert["kind"] == SILENCE:
-        return "no records are arriving"
+    reason = alert.get("reason")
+    if alert["kind"] == SILENCE or not alert["fields"]:
+        return "records are arriving again" if reason == RECOVERED else "no records are arriving"
     first = alert["fields"][:1] + [field for field in alert["fields"][1:3] if field["share"] >= 0.2]
-    return "; ".join(map(_describe_field, first))
+    now = {field["name"]: field for field in alert.get("current") or ()}
+    return "; ".join(
+        f"{series or name} {_describe_field(field, now.get(name), reason, (units or {}).get(name))}"
+        for name, field in ((field["name"], field) for field in first)
+    )
 
 
-def _describe_field(field: Document) -> str:
-    numbers = [field[name] or 0.0 for name in ("value", "low", "high")]
-    # As many digits as it takes to tell the three apart.
-    enough = (digits for digits in range(4, 16) if len({_shown(each, digits) for each in numbers}) == len(set(numbers)))
-    value, low, high = map(_shown, numbers, [next(enough, 16)] * 3)
-    per = f" per {field['rate']}" if field.get("rate") else ""
+def _describe_field(opening: Document, current: Document | None, reason: str | None, unit: str | None) -> str:
+    field = current or opening
+    numbers = [each or 0.0 for each in (field["value"], field["low"], field["high"], opening["value"])]
+    value, low, high, first = written(numbers, unit)
+    per = f" per {opening['rate']}" if opening.get("rate") else ""
+    if reason == ADAPTED:
+        return f"is taken as the new normal, {'still' if current else 'having opened'} at {value}{per}"
     if field.get("stuck"):
-        return f"{field['name']} has not changed from {value}{per}"
-    return f"{field['name']} is {value}{per}, expected {low} to {high}"
-
-
-def _shown(number: float, digits: int) -> str:
-    """
-    >>> [_shown(number, 4) for number in (39197.3, 12.34567, 1.234567e20)]
-    ['39,197', '12.35', '1.235e+20']
-    """
-    return f"{number:,.0f}" if 10**digits <= abs(number) < 1e15 else f"{float(f'{number:.{digits}g}'):,.15g}"
+        return f"{'had' if reason else 'has'} not changed from {value}{per}"
+    if current and numbers[1] <= numbers[0] <= numbers[2] and value != first:
+        return f"is back in range at {value}{per}, from {first}"
+    return f"{'was' if reason else 'is'} {value}{per}, expected {low} to {high}"

@@ -75,4 +75,4 @@ def _open_silences(engine: "Engine", rows: np.ndarray, time: float, now: float) 
     for piece in in_pieces(rows.tolist(), ALERTS_AT_A_TIME):
         for row in piece:
             finding = alerts.SILENCE_FOUND | {"id": engine.open_alerts.next_id(row, now)}
-            engine.open_alerts.begin(row, finding, time, now, time, engine.ledger.keys.history.read(row))
+            engine.open_alerts.begin(row, finding, time, now, engine.ledger.keys.history.read(row))

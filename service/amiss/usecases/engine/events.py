@@ -7,7 +7,7 @@ import numpy as np
 
 from amiss.maths.detector import Closed, Opened, Raised
 from amiss.records.pacing import in_pieces
-from amiss.records.times import iso_seconds
+from amiss.records.times import iso_seconds, iso_time
 from amiss.usecases.engine import alerts, charts
 from amiss.usecases.engine.alerts import ANOMALY, SILENCE
 from amiss.usecases.engine.followed import Followed
@@ -40,7 +40,8 @@ class Events:
             for event in piece:
                 if isinstance(event, Raised):
                     alert = self._open_alerts.open[ANOMALY][event.key]
-                    self._open_alerts.update(event.key, alert | {"severity": event.severity})
+                    raised = {"severity": event.severity, "raised_time": iso_time(self._time(event.index))}
+                    self._open_alerts.update(event.key, alert | raised)
                 else:
                     yield event.index, self._begin(event) if isinstance(event, Opened) else self._end(event)
         self._follow_tails()
@@ -77,13 +78,13 @@ class Events:
             "fields": fields,
         } | self._successor
         self._successor = {}
-        time = moment = self._time(at)
         if not definition.timed:
             # By its place among the key's own records, so it does not matter how the piece is sorted.
             own = self._rows == row
             rounds = np.count_nonzero(own[:at]) / np.count_nonzero(own) * len(own) / len(self._keys.rows)
-            moment = _SECONDS_A_RECORD * (self._engine.status.rounds + float(rounds))
-        return self._open_alerts.begin(row, finding, time, self._now, moment, self._past(row, at)) | {"current": fields}
+            finding["moment"] = _SECONDS_A_RECORD * (self._engine.status.rounds + float(rounds))
+        opened = self._open_alerts.begin(row, finding, self._time(at), self._now, self._past(row, at))
+        return opened | {"current": fields}
 
     def _end(self, event: Closed) -> Document:
         alert = self._open_alerts.open[ANOMALY][event.key]

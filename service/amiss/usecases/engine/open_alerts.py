@@ -1,6 +1,5 @@
-"""A stream's open alerts: they open, join an incident, grow, and close, and each leaves a stretch of records."""
+"""A stream's open alerts: they open, grow, and close, and each leaves a stretch of records."""
 
-from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -16,7 +15,6 @@ from amiss.usecases.engine.status import Status
 from amiss.usecases.replies import Document
 
 ALERTS_AT_A_TIME = 50
-_TOGETHER_SECONDS = 120
 ROUNDING_SECONDS = 0.0005
 """An alert's times are rounded to milliseconds."""
 
@@ -74,8 +72,8 @@ class OpenAlerts:
         self._status.last_id = f"{serial:019x}"
         return self._status.last_id + alerts.key_digest(self._ledger.keys.names[row] or "")
 
-    def begin(self, row: int, finding: Document, time: float, now: float, moment: float, past: np.ndarray) -> Document:
-        """`moment` is its place on the clock of incidents, and `past` the key's records up to it."""
+    def begin(self, row: int, finding: Document, time: float, now: float, past: np.ndarray) -> Document:
+        """`past` is the key's records up to it. The stream's journal then gives it its `incident`."""
         keys = self._ledger.keys
         key = keys.names[row] or ""
         alert = {
@@ -85,7 +83,7 @@ class OpenAlerts:
             "labels": self._ledger.rules.labels(key, int(keys.policy[row])),
             "time": iso_time(time),
             "opened_at": iso_time(now),
-            "incident": self._incident(moment, finding["id"]),
+            "incident": finding["id"],
             **alerts.UNTIL_CLOSED,
             **finding,
         }
@@ -177,12 +175,3 @@ class OpenAlerts:
         if self._keeps_stretches:
             part = charts.part(alert, records, self._ledger.definition.fields or [], stage, extent)
             self.stretches.append((alert["id"], part))
-
-    def _incident(self, moment: float, alert_id: str) -> str:
-        """Keys' records need not arrive in order of time, so an incident may also have begun just after."""
-        incidents = self._ledger.incidents
-        at = bisect_left(incidents, (moment - _TOGETHER_SECONDS, ""))
-        if at < len(incidents) and incidents[at][0] <= moment + _TOGETHER_SECONDS:
-            return incidents[at][1]
-        self._ledger.begin_incident((moment, alert_id))
-        return alert_id

@@ -1,6 +1,7 @@
 """What all of one worker's streams share."""
 
 import secrets
+import threading
 import time
 from typing import NamedTuple
 
@@ -8,6 +9,8 @@ from amiss.errors import NotFound
 from amiss.settings import Limits
 from amiss.store.alerts import AlertStore
 from amiss.store.connection import Connection
+from amiss.store.events import EventStore
+from amiss.store.incidents import IncidentStore
 from amiss.store.outbox import Outbox
 from amiss.store.schedule import Schedule
 from amiss.store.streams import StreamStore
@@ -36,6 +39,10 @@ class Context:
         self.address, self.replica, self._has_receivers = secrets.token_hex(8), replica, has_receivers
         self.fleet = Fleet([], has_receivers=True)
         """As of this worker's last report."""
+        self.incidents, self.events = IncidentStore(redis, limits), EventStore(redis, limits)
+        self.incidents_lock = threading.Lock()
+        self.has_webhook = False
+        """Without one, pages are not put in its outbox."""
         self.is_leaving = False
         self.loaded: set[str] = set()
         self.memory_bytes = self.key_bytes = 0

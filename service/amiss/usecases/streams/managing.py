@@ -15,6 +15,7 @@ from amiss.store.streams import DELETE
 from amiss.usecases.engine import alerts, status
 from amiss.usecases.engine.definition import Definition
 from amiss.usecases.replies import Document
+from amiss.usecases.streams import scopes
 from amiss.usecases.streams.context import no_stream
 from amiss.usecases.streams.operations import operation
 from amiss.usecases.streams.owner import Owner
@@ -105,4 +106,5 @@ def delete(owner: Owner) -> None:
 def unlist(owner: Owner) -> None:
     """Takes a stream that is not there off the catalog, to finish a delete or to undo half a create."""
     owner.context.outbox.watch(owner.name, owner.now)
+    scopes.forget_stream(owner.context, owner.name, owner.now)
     owner.context.store.unregister(owner.name)

@@ -20,6 +20,7 @@ from amiss.usecases.engine.status import Status
 from amiss.usecases.streams.checkpoints import Checkpoints
 from amiss.usecases.streams.context import Context, no_stream
 from amiss.usecases.streams.footprint import Footprint, bytes_for_new_keys, bytes_of_a_key, new_keys
+from amiss.usecases.streams.journal import Journal, as_stored
 from amiss.usecases.streams.load import decayed, load_of_batch
 from amiss.usecases.streams.scratch import Scratch
 from amiss.usecases.streams.upgrade import upgrade
@@ -45,6 +46,8 @@ class Owner:
         self.now = lease.now()
         self.began_at, self.was_handed_over = time.monotonic(), lease.was_offered
         self._engine: Engine | None = None
+        self._journal: Journal | None = None
+        self._drained: list[Changes] = []
         self._checkpoints = Checkpoints()
         self._usage, self._scheduled, self._is_watched = usage.Usage(), math.inf, False
         self._may_start_over = True
@@ -94,11 +97,13 @@ class Owner:
 
     def create(self, definition: Definition) -> None:
         self._engine = Engine(definition, self.limits)
+        self._journal = Journal(self.context, self.name, self.lease, self._engine)
         self.context.loaded.add(self.name)
 
     def discard(self) -> None:
         """Drops the memory, as of a stream that is gone."""
         self._engine, self.stored = None, self.stored._replace(definition=None)
+        self._journal, self._drained = None, []
         self._checkpoints, self.scratch = Checkpoints(), None
         self.footprint.clear()
         self.context.loaded.discard(self.name)
@@ -113,7 +118,8 @@ class Owner:
         new = new_keys(engine, intakes) if learn else set()
         wanted_bytes = bytes_for_new_keys(engine, len(new), intakes[0].definition, self.limits) if new else 0
         room = self._reserve(wanted_bytes) if wanted_bytes else 0
-        outcomes = engine.feed(
+        assert self._journal
+        outcomes = self._journal.tracker.feed(
             intakes,
             self.now,
             history=history,
@@ -121,6 +127,8 @@ class Owner:
             model=model,
             spare_bytes=room,
         )
+        if told := [alert for outcome in outcomes for alert in outcome.alerts]:
+            as_stored(told, self._drain())
         if not history:  # A backfill says nothing of the load to come.
             records, fields = sum(len(each.batch.keys) for each in intakes), intakes[0].batch.values.shape[1]
             self.footprint.add_load(load_of_batch(len(intakes), records, fields))
@@ -143,26 +151,30 @@ class Owner:
 
     def commit(self, *, frees_memory: bool = False) -> bool:
         """Whether there was anything to store."""
-        writes, self.writes = self.writes, []
-        changes = self._engine.drain() if self._engine else None
-        if changes:
+        self._drain()
+        writes, self.writes = self.writes + (self._journal.drain() if self._journal else []), []
+        drained, self._drained = self._drained, []
+        if drained:
             self.count_memory()
             if self.engine.row_count != self._usage.rows or self.now > self._usage.time + _USAGE_STORED_EVERY_SECONDS:
                 writes.append(self._store_usage())
+            alert_count = sum(len(changes.alerts) for changes in drained)
             # Should this worker stop in a commit of many steps, another must come by and finish it.
-            is_large = len(changes.alerts) > _MANY_ALERTS or sum(map(len, changes.entries)) > _MANY_BYTES
-            self._schedule(self.now + 1 if is_large else self.engine.next_due)
-            if changes.alerts and not self._is_watched:
+            is_large = sum(len(entry) for changes in drained for entry in changes.entries) > _MANY_BYTES
+            self._schedule(self.now + 1 if is_large or alert_count > _MANY_ALERTS else self._next_due)
+            if alert_count and not self._is_watched:
                 self.context.outbox.watch(self.name)
                 self._is_watched = True
-        if changes or writes:
+        if drained or writes:
             self._may_start_over = False
-            self.lease.commit(chain(self._writes_of(changes) if changes else (), writes), frees_memory=frees_memory)
-        return bool(changes or writes)
+            self.lease.commit(chain(*map(self._writes_of, drained), writes), frees_memory=frees_memory)
+        if self._journal:
+            self._journal.apply()
+        return bool(drained or writes)
 
     def reschedule(self) -> None:
         """To the time of the next silence or expiry, which may be later than it was."""
-        self._scheduled = self.engine.next_due
+        self._scheduled = self._next_due
         self.context.schedule.set(self.name, self._scheduled)
 
     def checkpoint_a_little(self, may_begin: bool) -> bool:
@@ -205,6 +217,20 @@ class Owner:
     def _status(self) -> Status:
         return self.engine.status
 
+    @property
+    def _next_due(self) -> float:
+        """Should this worker stop before its journal is applied, another must come by and do that."""
+        due = self.engine.next_due
+        return min(due, self.now + 1) if self._journal and self._journal.has_work else due
+
+    def _drain(self) -> dict[str, str]:
+        """Takes the engine's changes for the next commit. Gives the new alerts' incidents, by their ids."""
+        if not self._journal:
+            return {}
+        if changes := self.engine.drain():
+            self._drained.append(changes)
+        return self._journal.take(changes, self.now)
+
     def _load(self) -> None:
         context, name, started = self.context, self.name, self.lease.now()
         if self.stored.definition is None:
@@ -216,14 +242,16 @@ class Owner:
             upgrade(context, name, self.lease, self.stored.definition)
             self.stored, self._is_watched = context.store.read(name), True
         try:
+            still_open = list(chain.from_iterable(context.alerts.open_pages(name)))
             self._engine = Engine.restore(
                 self.limits,
                 self.stored.status,
                 log.read_pages(context.redis, name),
                 self._checkpoints.counted(log.read_entries(context.redis, name)),
-                chain.from_iterable(context.alerts.open_pages(name)),
+                still_open,
                 self.now,
             )
+            self._journal = Journal(context, name, self.lease, self._engine, still_open)
         finally:
             self.lease.confirm()  # What a newer owner was changing meanwhile need not even make sense.
         for parcel in parcels.collect(context.redis, name):
@@ -232,6 +260,8 @@ class Owner:
         self.count_memory()
         self.footprint.add_load(decayed(self._usage.load, self.now - self._usage.time))
         context.loaded.add(name)
+        if self._journal.has_work:
+            self._schedule(self.now)
         self._is_watched |= self._status.counts["open_alerts"] > 0
         self.now = self.lease.now()
         # If a record has arrived since the failure, then another owner heard it.

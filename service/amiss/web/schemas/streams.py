@@ -189,10 +189,11 @@ class Alert(Schema):
     key = given(str)
     labels = given(dict, "Of a series, of the stream and of the key's rule.")
     severity = given(str, "`warning` or `critical`. It may rise, and never falls.")
-    incident = given(str, "Shared by alerts that open together: the id of the first.")
+    incident = given(str, "The id of its incident, which may span streams.")
     surprise = given(float, "How far out its farthest field was when it opened; the edge of its range is 1.")
     time = given(str, "Of the record that opened it.")
     opened_at = given(str, "By the server's clock.")
+    raised_time = given(str, "If it opened as a warning: of the record that made it critical.", always=False)
     score = given(float, nullable=True)
     p_value = given(float, nullable=True)
     fields = given([AlertField], "The ten most surprising when it opened, in order.")
@@ -214,15 +215,29 @@ class AlertList(Schema):
     next = next_page()
 
 
+class AlertOfStream(Alert):
+    stream = given(str)
+
+
 class Incident(Schema):
     id = given(str)
     state = given(str, "`open` while any of its alerts is, and then `closed`.")
+    scope = given(str)
+    streams = given([str])
+    title = given(str, "Its first suspect, in words.")
+    page = given(bool, "Whether it is worth waking someone. Once true, it stays so.")
+    why = given(str, "Why it pages, or why not.")
     time = given(str, "Of the record that opened its first alert.")
-    opened_at = given(str, "By the server's clock.")
+    paged_time = given(str, "Of the record that made it page.", nullable=True)
+    closed_time = given(str, "Of the record that closed its last alert.", nullable=True)
+    opened_at = given(str, "By the server's clock.", nullable=True)
     severity = given(str, "The worst of its alerts'.")
     alert_count = given(int)
     open_count = given(int)
-    alerts = given([Alert], "The ten most surprising.")
+    critical_count = given(int)
+    verdict = given(str, "The last that was given to it as a whole.", nullable=True)
+    merged_into = given(str, "Its `id`, if it was asked for by that of one that proved to be the same.", nullable=True)
+    alerts = given([AlertOfStream], "Ten: the critical ones first, and then by surprise.")
 
 
 class IncidentList(Schema):

@@ -1,0 +1,81 @@
+"""Takes updates through grouping and paging, and says what people must then be told."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from amiss.usecases.incidents.grouping import Grouping
+from amiss.usecases.incidents.incident import Incident, Notified
+from amiss.usecases.incidents.paging import Paging
+from amiss.usecases.incidents.updates import Change, Source, Update
+
+Event = Literal["page", "worse", "end"]
+
+_WORSE_SERIES, _MUCH_WORSE = 4, 10
+_QUIET_SECONDS = 285
+"""A fault that is still spreading is not news again so soon, unless it is much worse."""
+_FARTHEST = 1e4
+_ADOPTED = "It pages because it was stored by an earlier release, in which every incident did."
+
+
+class Correlator:
+    def __init__(self, grouping: Grouping | None = None, paging: Paging | None = None) -> None:
+        self.grouping, self.paging = grouping or Grouping(), paging or Paging()
+        self._changed: dict[str, float] = {}
+        """By id, the time of its latest update."""
+
+    @property
+    def changed(self) -> list[Incident]:
+        return [self.grouping.incidents[each] for each in self._changed if each in self.grouping.incidents]
+
+    def apply(self, source: Source, updates: Iterable[Update]) -> None:
+        for update in updates:
+            if update.change == Change.JUDGED:
+                self.paging.note_verdict(source, update)
+            elif incident := self.grouping.apply(source, update):
+                self.paging.apply(source, update, incident)
+                self._changed[incident.id] = update.time
+
+    def adopt(self, source: Source, updates: Iterable[Update]) -> None:
+        """For alerts that an earlier release grouped and sent. They stay as they are, and page nobody again."""
+        for update in updates:
+            if update.change != Change.OPENED:
+                self.apply(source, [update])
+                continue
+            incident = self.grouping.open(source, update, self.grouping.given(source, update))
+            incident.paged_time, incident.why = incident.time, _ADOPTED
+            self.paging.apply(source, update, incident)
+            self._changed[incident.id] = update.time
+        for _ in self.events():
+            pass
+
+    def events(self) -> Iterator[tuple[Event, Incident]]:
+        """What has not been told yet of the incidents that page. It then counts as told."""
+        for incident in self.changed:
+            if incident.pages and not incident.rehearsed:
+                yield from ((event, incident) for event in events_of(incident, self._changed[incident.id]))
+
+
+def events_of(incident: Incident, time: float) -> Iterator[Event]:
+    members = incident.members.values()
+    surprise = min(max((member.surprise for member in members), default=0), _FARTHEST)
+    now, last = Notified(time, incident.breadth, surprise, any(each.collapsed for each in members)), incident.notified
+    if last is None:
+        incident.notified = last = now
+        incident.paged_as[incident.id] = incident.id
+        yield "page"
+    elif incident.open_count and (last.ended or _is_worse(now, last)):
+        incident.notified = last = now
+        yield "worse"
+    if not incident.open_count and not last.ended:
+        last.ended = True
+        yield "end"
+
+
+def _is_worse(now: Notified, last: Notified) -> bool:
+    if now.time > last.time and now.breadth >= _MUCH_WORSE * last.breadth:
+        return True
+    return now.time >= last.time + _QUIET_SECONDS and (
+        now.breadth >= _WORSE_SERIES * last.breadth
+        or now.surprise >= _MUCH_WORSE * max(last.surprise, 1)
+        or now.collapsed > last.collapsed
+    )

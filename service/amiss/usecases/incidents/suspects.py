@@ -1,0 +1,28 @@
+"""Where to look first. This is a guess from order and size, and never a finding of cause."""
+
+import math
+import re
+
+from amiss.usecases.incidents.incident import Incident, Member
+from amiss.usecases.incidents.paging import weight_of
+
+MOST_SUSPECTS = 5
+
+# A starved resource is more often the cause than the latencies and errors that follow it.
+_RESOURCE = re.compile(r"cpu|mem|heap|disk|swap|throttl|connection|pool|queue|lock(?<!block)(?<!clock)", re.IGNORECASE)
+_RESOURCE_BONUS = 1
+_HEAD_START = 1.5
+"""What is lost for each doubling of the minutes since the incident began, in doublings of weight."""
+
+
+def suspects_of(incident: Incident) -> list[Member]:
+    """The likeliest first: what began early, went far, is rare for its key, and is a resource."""
+
+    def likelihood(member: Member) -> float:
+        name = (member.field or {}).get("name", "")
+        is_resource = _RESOURCE.search(member.key.partition("{")[0] if name == "value" else name)
+        minutes = max(member.time - incident.time, 0) / 60
+        size = math.log2(weight_of(member)) + math.log10(1 + min(member.surprise, 1e4)) / 10
+        return size + _RESOURCE_BONUS * bool(is_resource) - _HEAD_START * math.log2(1 + minutes)
+
+    return sorted(incident.members.values(), key=likelihood, reverse=True)[:MOST_SUSPECTS]
