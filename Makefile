@@ -5,7 +5,7 @@ BIN := .venv/bin
 CONDA_INSTALL := $(UV) run --quiet --no-project --python $(PYTHON) --with py-rattler scripts/conda_install.py
 export PATH := $(PATH):$(CURDIR)/.tools/redis/bin:$(CURDIR)/.tools/valkey/bin
 
-.PHONY: run demo test lint openapi protobuf bench-setup redis valkey runtime development
+.PHONY: run demo test lint openapi protobuf bench-setup redis valkey kubernetes runtime development
 
 run: runtime redis
 	@exec $(BIN)/amiss serve
@@ -47,6 +47,10 @@ redis: $(UV)
 # With Valkey there too, the tests run against both.
 valkey: $(UV)
 	@test -x .tools/valkey/bin/valkey-server || $(CONDA_INSTALL) .tools/valkey valkey-server
+
+# For the tests of the Helm chart: helm, and an API server to install it in.
+kubernetes: $(UV)
+	@test -x .tools/kubernetes/bin/helm || $(CONDA_INSTALL) .tools/kubernetes kubernetes-helm kubernetes-server etcd
 
 $(UV):
 	@echo "Installing uv into .tools, and Amiss's locked dependencies into .venv."

@@ -20,6 +20,7 @@ PARTS = {
     "series": "series.run",
     "backfill": "series.backfill",
     "takeovers": "owners.takeovers",
+    "spreading": "spreading.run",
     "waits": "owners.waits",
     "idle": "owners.idle",
     "reading": "reading.run",
