@@ -1,5 +1,6 @@
 """Long loops go in pieces, and let the worker's other requests run in between."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextvars import ContextVar
@@ -22,7 +23,7 @@ class TimeLimit:
     """Within it, a pause refuses the request once its own turns have taken too much of the processor's time."""
 
     def __init__(self, limits: Limits) -> None:
-        self.limits, self.deadline = limits, time.thread_time() + limits.read_seconds
+        self.limits, self.spent, self.turn_began = limits, 0.0, math.inf  # The first turn is too short to count.
 
     def __enter__(self) -> None:
         self._token = _time_limit.set(self)
@@ -35,12 +36,13 @@ _time_limit = ContextVar[TimeLimit | None]("time_limit", default=None)
 
 
 def pause() -> None:
-    limit, before = _time_limit.get(), time.thread_time()
-    if limit and before > limit.deadline:
-        raise TooLarge(f"reading takes more seconds than {limit.limits.named('read_seconds')}; send fewer records")
+    if limit := _time_limit.get():
+        limit.spent += max(time.thread_time() - limit.turn_began, 0)
+        if limit.spent > limit.limits.read_seconds:
+            raise TooLarge(f"reading takes more seconds than {limit.limits.named('read_seconds')}; send fewer records")
     time.sleep(_PAUSE_SECONDS)
     if limit:
-        limit.deadline += time.thread_time() - before
+        limit.turn_began = time.thread_time()
 
 
 def paced(pieces: Iterable[Item]) -> Iterator[Item]:

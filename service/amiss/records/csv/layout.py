@@ -6,9 +6,9 @@ A body that is scored or fed has the header that names the fields which are expe
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import accumulate, islice, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -51,6 +51,10 @@ class Reading(NamedTuple):
     """The model's or the stream's."""
     decimal: str | None = None
 
+    @property
+    def names(self) -> set[str]:
+        return {name.casefold() for name in self.given or self.expected}
+
 
 class Layout(NamedTuple):
     delimiter: str
@@ -71,6 +75,8 @@ class Layout(NamedTuple):
 class _Row(NamedTuple):
     cells: list[str]
     numbers: list[bool]
+    named: int
+    """How many of the names that are known it holds."""
     start: int
     end: int
     after_blank: bool
@@ -97,8 +103,8 @@ def find_layout(text: bytes, reading: Reading) -> Layout:
 def _header_on_top(header: bytes, record: bytes, reading: Reading) -> Layout | None:
     with suppress(Refusal):
         found = _search(header + record, reading)
-        is_plain = found.start == len(header) and found.numeric and found.width == len(found.keys)
-        return found if is_plain and _count_named(found.header, reading) and not found.titles else None
+        if found.start == len(header) and found.numeric and found.width == len(found.keys):
+            return None if found.titles or reading.names.isdisjoint(map(str.casefold, found.header)) else found
     return None
 
 
@@ -106,8 +112,8 @@ def _search(text: bytes, reading: Reading) -> Layout:
     head = text[:_HEAD_BYTES].decode(errors="ignore")
     delimiter, rows = _split_best(head, reading)
     # Several tables take turns, each under a header of its own.
-    tops = Counter(len(row.cells) for above, row in pairwise(rows) if any(row.numbers) and not any(above.numbers))
-    if _SYSSTAT_BANNER.match(head) or (delimiter == " " and sum(count > 1 for count in tops.values()) > 1):
+    tops = (len(row.cells) for above, row in pairwise(rows) if any(row.numbers) and not any(above.numbers))
+    if _SYSSTAT_BANNER.match(head) or (delimiter == " " and sum(count > 1 for count in Counter(tops).values()) > 1):
         raise Unusable(_NO_TABLE)
     if not rows:
         return Layout(delimiter, [], len(text))
@@ -124,7 +130,7 @@ def _search(text: bytes, reading: Reading) -> Layout:
     header = _header_among(rows, numeric, reading)
     at = rows.index(header) if header else 0
     names_columns = len(reading.given) == width and any(any(row.numbers) for row in rows[: at + 1])
-    if header is None or (names_columns and not _count_named(header.cells, reading)):
+    if header is None or (names_columns and not header.named):
         return Layout(delimiter, range(len(rows[0].cells)), len(head[: rows[0].start].encode()), numeric, width)
     titles, below = [row.cells for row in rows[:at]], rows[at + 1 :]
     cells = _told_apart(header.cells, titles[-1] if titles else [])
@@ -164,28 +170,20 @@ def names_of(cells: list[str]) -> list[str]:
     return names
 
 
-def _count_named(cells: Iterable[str], reading: Reading) -> int:
-    names = reading.given or reading.expected
-    return len({name.casefold() for name in names} & {cell.removeprefix("# ").casefold() for cell in names and cells})
-
-
-def _most_named(rows: list[_Row], reading: Reading) -> int:
-    return max((_count_named(row.cells, reading) for row in rows), default=0)
-
-
 def _split_best(head: str, reading: Reading) -> tuple[str, list[_Row]]:
+    split = partial(_split_head, head, reading.names)
     if declared := _DECLARED_DELIMITER.match(head):
-        return declared[1], _split_head(head, declared[1], declared.end())
-    splits = [(delimiter, _split_head(head, delimiter)) for delimiter in _DELIMITERS if delimiter in head]
-    delimiter, rows = max(splits, key=lambda each: (_fit(each[1]), _most_named(each[1], reading)), default=("", []))
-    if (splits_header := _fit(rows)[0]) and (delimiter != "," or len(rows[-1].cells) > 2):
+        return declared[1], split(declared[1], declared.end())
+    splits = [(delimiter, split(delimiter)) for delimiter in _DELIMITERS if delimiter in head]
+    delimiter, rows = max(splits, key=lambda each: _fit(each[1]), default=("", []))
+    splits_header, *_, named = _fit(rows)
+    if splits_header and (delimiter != "," or len(rows[-1].cells) > 2):
         return delimiter, rows
-    lone = _split_head(head, _DELIMITERS[0])
-    more_named = _most_named(rows, reading) - _most_named(lone, reading)
-    if splits_header and (more_named > 0 or not (more_named or _is_one_column(lone, reading))):
+    named_alone = _fit(lone := split(_DELIMITERS[0]))[-1]
+    if splits_header and (named > named_alone or (named == named_alone and not _is_one_column(lone, reading))):
         return delimiter, rows
     # Where nothing splits a header there is one column, and its commas are decimal. Spaces are the last resort.
-    if not any(row.numbers[0] for row in lone) and _fit(spaced := _split_head(head, " "))[1]:
+    if not any(row.numbers[0] for row in lone) and _fit(spaced := split(" "))[1]:
         return " ", spaced
     return _DELIMITERS[0], lone
 
@@ -209,37 +207,24 @@ def _is_one_column(lines: list[_Row], reading: Reading) -> bool:
     )
 
 
-def _fit(rows: list[_Row]) -> tuple[bool, float, int]:
-    """How well a delimiter did: whether it splits the header, its share of numbers, and the rows that it splits."""
+def _fit(rows: list[_Row]) -> tuple[bool, float, int, int]:
+    """Of a delimiter: whether it splits the header, its share of numbers, the rows that it splits, the names found."""
     wordy = [row for row in rows if not any(row.numbers) and any(map(is_word, row.cells))]
     split = [row for row in rows if len(row.cells) > 1]
-    splits_header = (
-        any(len(row.cells) > 1 for row in wordy)
-        or (bool(rows) and len(rows[0].cells) > 1)
-        or (bool(split) and not wordy)
-    )
-    return splits_header, sum(sum(row.numbers) / len(row.cells) for row in split) / max(len(rows), 1), len(split)
+    splits_header = any(len(row.cells) > 1 for row in (*wordy, *rows[:1])) or bool(split and not wordy)
+    share = sum(sum(row.numbers) / len(row.cells) for row in split) / max(len(rows), 1)
+    return splits_header, share, len(split), max((row.named for row in rows), default=0)
 
 
-def _split_head(head: str, delimiter: str, start: int = 0) -> list[_Row]:
-    end = start
-
-    def lines() -> Iterator[str]:
-        nonlocal end
-        for line in _LINE.finditer(head, end):
-            end = line.end()
-            yield line[0]
-
-    rows: list[_Row] = []
-    after_blank = False
+def _split_head(head: str, names: set[str], delimiter: str, start: int = 0) -> list[_Row]:
+    end, rows, after_blank = start, list[_Row](), False
+    lines = (head[end : (end := line.end())] for line in _LINE.finditer(head, start))
     try:
-        for raw in islice(split_rows(lines(), delimiter), _HEAD_ROWS):
+        for raw in islice(split_rows(lines, delimiter), _HEAD_ROWS):
             if any(cells := list(map(str.strip, raw))) and cells[0] not in ANNOTATIONS:
-                rows.append(
-                    _Row(
-                        cells, [bool(read_number(cell)) for cell in cells[: MOST_COLUMNS + 1]], start, end, after_blank
-                    )
-                )
+                numbers = [bool(read_number(cell)) for cell in cells[: MOST_COLUMNS + 1]]
+                named = names.intersection(map(str.casefold, [cells[0].removeprefix("# "), *cells[1:]]))
+                rows.append(_Row(cells, numbers, len(named), start, end, after_blank))
                 if len(rows) > 2 * _RECORDS_TO_SEE and len(rows) * len(cells) > _HEAD_CELLS:
                     break
             after_blank, start = not any(cells), end
@@ -251,14 +236,14 @@ def _split_head(head: str, delimiter: str, start: int = 0) -> list[_Row]:
 def _header_among(rows: list[_Row], numeric: list[int], reading: Reading) -> _Row | None:
     """The row that has most of the known names or, failing that, the last of the fullest with words above numbers."""
     if not numeric:
-        return max(rows[:_RECORDS_TO_SEE], key=lambda row: (_count_named(row.cells, reading), row.filled))
+        return max(rows[:_RECORDS_TO_SEE], key=lambda row: (row.named, row.filled))
     header, named, records = None, 0, 0
     spaced_out, width = all(row.after_blank for row in rows[-2:]), len(rows[-1].cells)
     for at, row in enumerate(rows):
         words = sum(place < len(row.cells) and is_word(row.cells[place]) for place in numeric)
-        is_set_apart, names = row.after_blank and not spaced_out, _count_named(row.cells, reading)
-        if names > named and (is_set_apart or not (named and records)):
-            header, named, records = row, names, 0
+        is_set_apart = row.after_blank and not spaced_out
+        if row.named > named and (is_set_apart or not (named and records)):
+            header, named, records = row, row.named, 0
         elif named or 2 * words < len(numeric) or (header and (_holds_units(row, numeric) or _is_record(rows[at:]))):
             records += bool(header and row.filled > 1) or width == 1
         elif header is None:

@@ -41,6 +41,7 @@ class RowReader:
     def __init__(self, layout: Layout, reading: Reading, limits: Limits) -> None:
         self._layout = self._first_layout = layout
         self._reading, self._limits = reading, limits
+        self._by_a_person = reading.is_file or bool(layout.titles)
         self._lines, self._has_doubt, self._last_line = 0, reading.decimal == "comma", b""
 
     def sheet(self, pieces: list[Piece]) -> Sheet:
@@ -55,9 +56,8 @@ class RowReader:
         if self._layout.delimiter == ",":
             self._has_doubt |= b'"' in block and bool(_QUOTED_DECIMAL_COMMA.search(block))
         elif not self._has_doubt:
-            by_a_person = self._reading.is_file or self._layout.titles
-            self._has_doubt = b"," in block or bool(by_a_person and MAY_READ_BOTH_WAYS.search(block.decode()))
-        self._last_line = block[-4096:].rstrip().rpartition(b"\n")[2] if self._reading.is_file else b""
+            self._has_doubt = b"," in block or bool(self._by_a_person and MAY_READ_BOTH_WAYS.search(block.decode()))
+        self._last_line = block[-4096:].rstrip().rpartition(b"\n")[2] if self._by_a_person else b""
         regular = read_regular(block, self._layout)
         self._lines += regular.size if regular else 0
         yield from [regular] if regular else self._read_any(block)
