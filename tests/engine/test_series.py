@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -43,6 +44,25 @@ def test_metadata_reaches_keys_that_came_before_it_unless_senders_disagree():
         stream.feed(rising("x_total", first=40 * number, metric_types=told))
         seen.append(is_rate(stream, "x_total"))
     assert seen == [True, False, True, True]
+
+
+@pytest.mark.parametrize("order", list(permutations(["types", 'alloc{a="b"}', 'alloc_total{a="b"}'])))
+def test_a_series_named_like_a_counters_family_is_a_gauge_beside_that_counter(order):
+    stream, types = Stored(series=True), dict.fromkeys(["alloc", "alloc_total", "faults"], "counter")
+    for step in order:
+        stream.feed(rising("faults", metric_types=types) if step == "types" else rising(step))
+    keys = ['alloc{a="b"}', 'alloc_total{a="b"}', "faults"]
+    for key in keys:
+        stream.feed(rising(key, first=40))
+    assert [is_rate(stream, key) for key in keys] == [False, True, True]
+
+
+def test_a_key_that_was_stored_unquoted_goes_on_learning():
+    stream = Stored(key_field=["a", "b"])
+    stream.feed(noise(3, ["x,y,z"]))
+    stream.feed(noise(2, ['"x,y",z', '"p,q",r', 'p,"q,r"'], first=3))
+    counts = {key["key"]: key["records"] for key in views.list_keys(stream.engine, 10, None)["keys"]}
+    assert counts == {"x,y,z": 5, '"p,q",r': 2, 'p,"q,r"': 2}
 
 
 def test_behaviour_overrules_the_name():

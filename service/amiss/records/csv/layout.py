@@ -85,6 +85,9 @@ class _Row(NamedTuple):
     def filled(self) -> int:
         return len(self.cells) - self.cells.count("")
 
+    def words_at(self, places: list[int]) -> int:
+        return sum(at < len(self.numbers) and not self.numbers[at] and is_word(self.cells[at]) for at in places)
+
 
 def find_layout(text: bytes, reading: Reading) -> Layout:
     r"""
@@ -240,7 +243,7 @@ def _header_among(rows: list[_Row], numeric: list[int], reading: Reading) -> _Ro
     header, named, records = None, 0, 0
     spaced_out, width = all(row.after_blank for row in rows[-2:]), len(rows[-1].cells)
     for at, row in enumerate(rows):
-        words = sum(place < len(row.cells) and is_word(row.cells[place]) for place in numeric)
+        words = row.words_at(numeric)
         is_set_apart = row.after_blank and not spaced_out
         if row.named > named and (is_set_apart or not (named and records)):
             header, named, records = row, row.named, 0
@@ -257,8 +260,7 @@ def _header_among(rows: list[_Row], numeric: list[int], reading: Reading) -> _Ro
         if records >= _RECORDS_TO_SEE or (not header and all(row.numbers) and not _YEAR.fullmatch(row.cells[0])):
             break
     # Some names may be numbers, such as years, as long as another stands above a number.
-    first = rows[0]
-    return header or (first if any(at < len(first.cells) and is_word(first.cells[at]) for at in numeric) else None)
+    return header or (rows[0] if rows[0].words_at(numeric) else None)
 
 
 def _is_record(rows: list[_Row]) -> bool:

@@ -54,6 +54,16 @@ def looks_like_counter(name: str) -> bool:
     return name.endswith(_COUNTER_ENDINGS)
 
 
+def with_total(key: str) -> str:
+    """OpenMetrics names a counter's family without `_total`. Beside that counter, a series of that name is a gauge.
+
+    >>> with_total('alloc_bytes{job="a"}')
+    'alloc_bytes_total{job="a"}'
+    """
+    name, brace, labels = key.partition("{")
+    return f"{name}_total{brace}{labels}"
+
+
 def exported(labels: Mapping[str, str], taken: Collection[str] = ()) -> dict[str, str]:
     """Under names that any Prometheus and Alertmanager take. One that is taken gets `exported_` before it.
 

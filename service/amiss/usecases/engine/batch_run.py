@@ -14,6 +14,7 @@ from amiss.usecases.engine import clock
 from amiss.usecases.engine.alerts import SILENCE
 from amiss.usecases.engine.events import Events
 from amiss.usecases.engine.followed import Followed
+from amiss.usecases.engine.intake import as_stored
 from amiss.usecases.engine.ledger import Records
 from amiss.usecases.engine.outcome import Outcome, Watcher, as_slice
 
@@ -51,7 +52,7 @@ class BatchRun:
         usable = self._batch.usable()
         d = self._keys.d
         size = min(_RECORDS_AT_A_TIME, _VALUES_AT_A_TIME // d + 1, _CUBES_AT_A_TIME // d**3 + 1)
-        names = self._batch.keys_at(usable)
+        names = as_stored(self._batch.keys_at(usable), self._ledger.definition, self._keys.rows)
         for piece in slices(len(usable), size):
             self._feed_piece(usable[piece], names[piece])
         if self._batch.missing_keys and self._mode & detector.ALERT:

@@ -13,6 +13,7 @@ from amiss.maths import history as key_history
 from amiss.maths.compiling import announcing
 from amiss.records.batch import joined
 from amiss.records.cells import quote
+from amiss.records.prometheus.series import with_total
 from amiss.settings import Limits
 from amiss.usecases.engine import charts, checkpoints, clock
 from amiss.usecases.engine.batch_run import BatchRun
@@ -229,13 +230,20 @@ class Engine:
 
     def choose_policies(self, rows: np.ndarray) -> None:
         keys = self.ledger.keys
-        policies = self.ledger.rules.policies_of(keys.names_at(rows), self.ledger.types, keys.told[rows])
+        names, told = keys.names_at(rows), keys.told[rows]
+        if self.definition.holds_series:
+            told = np.where(told, told, keys.find(list(map(with_total, names))) >= 0)  # 1 is a gauge.
+        policies = self.ledger.rules.policies_of(names, self.ledger.types, told)
         if (changed := policies != keys.policy[rows]).any():
             self.ledger.assign(rows[changed], "policy", policies[changed])
 
     def admit(self, names: list[str]) -> np.ndarray:
         rows = self.ledger.keys.spare_rows(len(names))
         self.ledger.admit(rows, names, self.ledger.rules.policies_of(names, self.ledger.types))
+        if self.definition.holds_series:  # A gauge and the counter of its family may come in either order.
+            keys, bare = self.ledger.keys, {name.replace("_total{", "{", 1).removesuffix("_total") for name in names}
+            if gauges := [name for name in bare if name in keys.rows and with_total(name) in keys.rows]:
+                self.choose_policies(np.sort(keys.find(gauges)))
         if self._peers:
             self._peers.add(rows)
         return rows

@@ -12,7 +12,7 @@ from amiss.records.batch import Batch
 from amiss.records.cells import read_column
 from amiss.records.choice import choose_fields, left_out_warnings, listed, read_values, require_fields
 from amiss.records.faults import Fault, refuse_faults
-from amiss.records.labels import read_keys, refuse_future, without_long_keys
+from amiss.records.labels import read_keys, refuse_future, split_key, without_long_keys
 from amiss.records.prometheus.series import FIELD
 from amiss.records.table import Table
 from amiss.records.times import TimeForm, read_times
@@ -65,6 +65,14 @@ class Intake(NamedTuple):
         keys = keys if places is None else list(map(keys.__getitem__, places.tolist()))
         faults = {index: Fault(*fault) for index, *fault in faults}
         return cls(Definition.from_document(definition), Batch(keys, times, values, faults, *about_keys, *told), *rest)
+
+
+def as_stored(keys: list[str], definition: Definition, stored: Collection[str]) -> list[str]:
+    """Release 0.2.0 quoted no value that holds a comma. A key that it stored is fed until it is forgotten."""
+    if (count := len(definition.settings.key_fields)) < 2 or '"' not in "".join(keys):
+        return keys
+    unquoted = {key: ",".join(split_key(key, count)) for key in set(keys)}
+    return [old if (old := unquoted[key]) in stored and '"' not in old else key for key in keys]
 
 
 def names_in(definition: Definition) -> list[str]:
