@@ -39,6 +39,7 @@ def start_chores(service: Service) -> None:
         "unloading": service.streams.unload_idle,
         "reporting": service.streams.stay_in_touch,
         "spreading": Spreading(service.streams).take_turn,
+        "trimming": trim_heap,
     }
     for url in service.settings.alertmanager_urls:
         alertmanager = Alertmanager(url, _count_delivery)

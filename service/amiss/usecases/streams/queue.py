@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import copy
 from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
@@ -19,6 +20,9 @@ from amiss.usecases.streams.operations import Operation
 from amiss.usecases.streams.owner import Owner
 
 _MOST_CALLS_TOGETHER, _LOOKS_AT_THE_SOCKETS = 256, 3
+# These are passed on with no traceback, and each caller raises a copy. Otherwise the exception and the frames that
+# hold it make a cycle, which keeps the whole request in memory until the garbage collector next runs.
+_EXPECTED = (Refusal, NotOwner, Outdated)
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +49,12 @@ class Queue:
         self.used_at = time.monotonic()
         if self._server is None:
             self._server = gevent.spawn(self._serve_all)
-        return call.result.get()
+        result = call.result.get()
+        if isinstance(result, _EXPECTED):
+            raise copy(result)
+        if isinstance(result, Exception):
+            raise result
+        return result
 
     def _serve_all(self) -> None:
         calls: list[_Call] = []
@@ -96,13 +105,13 @@ class Queue:
         except (Refusal, Outdated) as refusal:
             if isinstance(refusal, Unavailable) and not isinstance(refusal, NoRoom):
                 raise
-            results = [refusal] * len(calls)
+            results = [copy(refusal)] * len(calls)
             owner.count_memory()  # It may have reserved some.
         has_changed = operation.changes and owner.commit()
         if self.lease.position == position:
             self.lease.confirm()
         for call, result in zip(calls, results, strict=True):
-            (call.result.set_exception if isinstance(result, Exception) else call.result.set)(result)
+            call.result.set(result)
         return has_changed
 
     def _end(self, being_served: list[_Call], error: Exception) -> None:
@@ -118,8 +127,7 @@ class Queue:
             self.owner.discard()
         for calls, raised in ((being_served, error), (self._calls, waiting_get)):
             for call in calls:
-                # Without the last part gevent drops the traceback, and the log would not say where a fault lies.
-                call.result.set_exception(raised, (type(raised), raised, raised.__traceback__))
+                call.result.set(copy(raised) if isinstance(raised, _EXPECTED) else raised)
         if isinstance(error, Refusal) and not isinstance(error, Unavailable):
             with suppress(Unavailable):  # A newer release's stream is left to a newer release.
                 end_lease(self._context.redis, self.name, self.lease.token)
