@@ -10,14 +10,14 @@ from amiss.usecases.backtest import traces
 
 
 @pytest.fixture
-def backtest(monkeypatch, capsys):
+def amiss(monkeypatch, capsys):
     """The command in this process, reading in small pieces. Gives its status, output and error output."""
     monkeypatch.setattr(text, "BLOCK_BYTES", 5000)
     monkeypatch.setattr(traces, "_BYTES_AT_A_TIME", 100_000)
     monkeypatch.setattr(os, "environ", dict(os.environ))
 
     def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["amiss", "backtest", *map(str, arguments)])
+        monkeypatch.setattr(sys, "argv", ["amiss", *map(str, arguments)])
         status = 0
         try:
             cli.main()
@@ -26,6 +26,11 @@ def backtest(monkeypatch, capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def backtest(amiss):
+    return lambda *arguments: amiss("backtest", *arguments)
 
 
 @pytest.fixture
