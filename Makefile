@@ -24,6 +24,7 @@ lint: development
 
 openapi: runtime
 	$(BIN)/amiss openapi > openapi.yaml
+	$(BIN)/amiss schema > deploy/streams/schema.json
 
 protobuf: development
 	$(BIN)/python -m grpc_tools.protoc -Iservice --python_out=service --pyi_out=service $$(find service -name '*.proto')

@@ -6,6 +6,7 @@ import sys
 import click
 
 from amiss.cli.backtest import command
+from amiss.cli.configuration import commands as configuration
 from amiss.cli.text import printable
 from amiss.errors import Refusal
 from amiss.settings import Settings, read_settings
@@ -61,7 +62,8 @@ def demo(bind: str | None) -> None:
     run(_environment(AMISS_BIND=bind))
 
 
-amiss.add_command(command.backtest)
+for each in (command.backtest, configuration.apply, configuration.export, configuration.schema):
+    amiss.add_command(each)
 
 
 @amiss.command("compile", short_help="Compile the detector ahead of the first start.")

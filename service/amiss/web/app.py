@@ -14,7 +14,19 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.wsgi import get_path_info
 
 from amiss.settings import Settings
-from amiss.web import clustering, incidents, metrics, models, operations, pages, problems, prometheus, records, streams
+from amiss.web import (
+    clustering,
+    incidents,
+    metrics,
+    models,
+    operations,
+    pages,
+    problems,
+    prometheus,
+    records,
+    stream_settings,
+    streams,
+)
 from amiss.web.endpoints import Endpoint
 from amiss.web.service import create_service
 
@@ -28,7 +40,7 @@ def create_app(settings: Settings) -> Flask:
     """Nothing connects to Redis until a request needs it."""
     app = _App(settings)
     app.extensions["amiss"] = create_service(settings, metrics.count_fit)
-    for module in (models, streams, incidents, prometheus, clustering, records, operations, pages):
+    for module in (models, streams, stream_settings, incidents, prometheus, clustering, records, operations, pages):
         app.register_blueprint(module.blueprint)
     app.register_error_handler(Exception, problems.respond_with_problem)
     return app

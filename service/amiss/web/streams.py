@@ -17,7 +17,8 @@ from amiss.usecases.streams import alerts, feeding, incidents, keys, managing
 from amiss.web import examples, metrics
 from amiss.web.auth import Role
 from amiss.web.endpoints import Call, Operation, endpoint
-from amiss.web.reply import Reply, json_reply
+from amiss.web.etags import IF_MATCH, IF_NONE_MATCH, condition_of, tagged
+from amiss.web.reply import Reply
 from amiss.web.schemas import streams as schemas
 from amiss.web.schemas.common import Paging
 
@@ -30,7 +31,10 @@ _STREAM = "/v1/streams/<name>"
     "PUT",
     _STREAM,
     Operation(
-        Role.ADMIN, {201: schemas.Stream, 200: schemas.Stream}, document=(schemas.StreamSettings, examples.STREAM)
+        Role.ADMIN,
+        {201: schemas.Stream, 200: schemas.Stream},
+        document=(schemas.StreamSettings, examples.STREAM),
+        headers=IF_MATCH | IF_NONE_MATCH,
     ),
 )
 def put_stream(call: Call, name: str) -> Reply:
@@ -38,8 +42,8 @@ def put_stream(call: Call, name: str) -> Reply:
     changes, access = call.document_options(), call.service.settings.prometheus
     if access and changes.get("query"):
         Prometheus(access, call.limits).check(changes["query"])
-    stream, created = managing.put(call.service.streams, name, changes, _has_prometheus(call))
-    return json_reply(stream, 201 if created else 200)
+    stream, etag, created = managing.put(call.service.streams, name, changes, _has_prometheus(call), condition_of(call))
+    return tagged(stream, etag, 201 if created else 200)
 
 
 @endpoint(
@@ -83,15 +87,15 @@ def list_streams(call: Call) -> Document:
 
 
 @endpoint(blueprint, "GET", _STREAM, Operation(Role.SCORING, {200: schemas.Stream}))
-def get_stream(call: Call, name: str) -> Document:
-    """Read a stream's settings and counts."""
-    return managing.get(call.service.streams, name, _has_prometheus(call))
+def get_stream(call: Call, name: str) -> Reply:
+    """Read a stream's settings and counts. The reply's `ETag` stands for the settings."""
+    return tagged(*managing.get(call.service.streams, name, _has_prometheus(call)))
 
 
-@endpoint(blueprint, "DELETE", _STREAM, Operation(Role.ADMIN, {204: None}))
+@endpoint(blueprint, "DELETE", _STREAM, Operation(Role.ADMIN, {204: None}, headers=IF_MATCH))
 def delete_stream(call: Call, name: str) -> None:
     """Delete a stream with its keys and alerts."""
-    call.service.streams.ask(name, managing.delete)
+    call.service.streams.ask(name, managing.delete, *condition_of(call))
 
 
 @endpoint(blueprint, "GET", f"{_STREAM}/keys", Operation(Role.SCORING, {200: schemas.KeyList}, schemas.KeyPaging))

@@ -11,17 +11,18 @@ from amiss.web.schemas.common import (
     next_page,
     rate,
 )
-from amiss.web.schemas.fields import NAME, Either, Flag, Names, Number, Object, Text, Whole, Word
-from amiss.web.schemas.stream_fields import Entries, Labels, Moment, Share, ShortText, Told
+from amiss.web.schemas.fields import NAME, Either, Flag, Names, Number, Object, Option, Text, Whole, Word
+from amiss.web.schemas.stream_fields import Duration, Entries, Labels, Moment, Share, ShortText, Told
 
 _WAY = Word("", "both", "up", "down")
 _CHANGE = Either("", Number(least=0), Share())
 _UNIT = ShortText(longest=32)
-_MATCH = ShortText("The keys that it is for; `*` stands for any text.", longest=512)
+MATCH = ShortText("The keys that it is for; `*` stands for any text.", longest=512)
+_SOME_SECONDS, _ANY_SECONDS = Number(above=0, below=CENTURY_SECONDS), Number(least=0, below=CENTURY_SECONDS)
 
 
-def _seconds(description: str) -> Number:
-    return Number(description, above=0, below=CENTURY_SECONDS)
+def _seconds(description: str) -> Duration:
+    return Duration(description, _SOME_SECONDS)
 
 
 def _limit(description: str) -> Either:
@@ -48,7 +49,7 @@ class _ForEachKey(Schema):
 
 
 class _Rule(_ForEachKey):
-    match = _MATCH
+    match = MATCH
     type = Word("What a Prometheus or OTLP series is.", "counter", "gauge")
 
 
@@ -65,9 +66,7 @@ class _Settings(_ForEachKey):
     model = Text("A trained model whose scores to use.", pattern=NAME)
     false_alarm_rate = rate("The share of normal records to flag; 0.001 at first.")
     warm_up = Whole("The records that a key needs before it is judged; 200 at first.", least=0, most=LONGEST_WARM_UP)
-    season = Either(
-        "A period in seconds, `auto` or `none`.", Number(above=0, below=CENTURY_SECONDS), Word("", "auto", "none")
-    )
+    season = Either("A period in seconds, `auto` or `none`.", Word("", "auto", "none"), _seconds(""))
     learn = Flag("With false, normal is frozen.")
     silent_after = _seconds("Seconds without a record after which a key opens an alert.")
     expire_after = _seconds("Seconds without a record after which a key is forgotten.")
@@ -77,24 +76,26 @@ class _Settings(_ForEachKey):
     quiet = Entries(
         "quiet",
         "Times whose records are scored, but neither teach nor alert.",
-        {"start": _TIME, "end": _TIME, "match": _MATCH, "repeat": _REPEAT},
+        {"start": _TIME, "end": _TIME, "match": MATCH, "repeat": _REPEAT},
         "start",
         "end",
     )
     peers = Names("The key fields, or labels, in which like keys differ. A new key starts from its peers' normal.")
     query = ShortText("PromQL to ask of the operator's Prometheus. Each series of the answer is a key.", longest=16_384)
-    step = Whole("Seconds between two samples of `query`; 60 at first.", most=86_400)
-    backfill = Number("Seconds of `query`'s past to learn first; two weeks at first.", least=0, below=CENTURY_SECONDS)
+    step = Duration("Seconds between two samples of `query`; 60 at first.", Whole(most=86_400))
+    backfill = Duration("Seconds of `query`'s past to learn first; two weeks at first.", _ANY_SECONDS)
     scope = Text("Streams with one scope share incidents; `default` at first.", pattern=NAME)
     pages_per_week = Number(
         "With more incidents than this, only those that stand out from its past ones page; 7 at first.", above=0
     )
-    warn_ahead = Number(
+    warn_ahead = Duration(
         "Alert when a trend will reach a ceiling or floor within so many seconds; 3 days at first, and 0 for never.",
-        least=0,
-        below=CENTURY_SECONDS,
+        _ANY_SECONDS,
     )
     outliers = Flag("With `peers`: alert on a key that stays unlike three or more live peers.")
+
+
+SETTINGS = {name: option for name, option in _Settings().fields.items() if isinstance(option, Option)}
 
 
 class StreamSettings(_Settings):

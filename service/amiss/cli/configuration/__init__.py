@@ -1,0 +1,1 @@
+"""Streams' settings in a file: `amiss apply`, `amiss export` and `amiss schema`."""
