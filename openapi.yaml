@@ -1211,6 +1211,16 @@ paths:
           pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$
         example: example
         required: true
+      - name: If-Match
+        in: header
+        description: The `ETag` of an earlier reply. If the settings have changed since, the reply is a 412.
+        schema:
+          type: string
+      - name: If-None-Match
+        in: header
+        description: With `*`, the reply is a 412 if the stream is already there.
+        schema:
+          type: string
       requestBody:
         required: true
         content:
@@ -1243,6 +1253,8 @@ paths:
           $ref: '#/components/responses/Problem404'
         '409':
           $ref: '#/components/responses/Problem409'
+        '412':
+          $ref: '#/components/responses/Problem412'
         '413':
           $ref: '#/components/responses/Problem413'
         '415':
@@ -1257,7 +1269,7 @@ paths:
       operationId: get_stream
       tags:
       - streams
-      summary: Read a stream's settings and counts.
+      summary: Read a stream's settings and counts. The reply's `ETag` stands for the settings.
       security:
       - key: []
       - {}
@@ -1309,6 +1321,11 @@ paths:
           pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$
         example: example
         required: true
+      - name: If-Match
+        in: header
+        description: The `ETag` of an earlier reply. If the settings have changed since, the reply is a 412.
+        schema:
+          type: string
       responses:
         '204':
           description: No Content
@@ -1322,6 +1339,8 @@ paths:
           $ref: '#/components/responses/Problem404'
         '409':
           $ref: '#/components/responses/Problem409'
+        '412':
+          $ref: '#/components/responses/Problem412'
         '422':
           $ref: '#/components/responses/Problem422'
         '429':
@@ -2081,6 +2100,146 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/IncidentList'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '409':
+          $ref: '#/components/responses/Problem409'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '429':
+          $ref: '#/components/responses/Problem429'
+        '503':
+          $ref: '#/components/responses/Problem503'
+  /v1/streams/{name}/settings:
+    get:
+      operationId: get_settings
+      tags:
+      - streams
+      summary: Read the settings that differ from their defaults, without what the records have settled.
+      security:
+      - key: []
+      - {}
+      parameters:
+      - name: name
+        in: path
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$
+        example: example
+        required: true
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StreamSettings'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '409':
+          $ref: '#/components/responses/Problem409'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '429':
+          $ref: '#/components/responses/Problem429'
+        '503':
+          $ref: '#/components/responses/Problem503'
+  /v1/streams/{name}/preview:
+    post:
+      operationId: preview_settings
+      tags:
+      - streams
+      summary: Tell what a PUT of these settings would change, and what the stream would forget. Nothing is changed.
+      security:
+      - key: []
+      - {}
+      parameters:
+      - name: name
+        in: path
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$
+        example: example
+        required: true
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/StreamSettings'
+            example:
+              fields:
+              - cpu
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Preview'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '409':
+          $ref: '#/components/responses/Problem409'
+        '413':
+          $ref: '#/components/responses/Problem413'
+        '415':
+          $ref: '#/components/responses/Problem415'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '429':
+          $ref: '#/components/responses/Problem429'
+        '503':
+          $ref: '#/components/responses/Problem503'
+  /v1/streams/{name}/matches:
+    get:
+      operationId: count_matches
+      tags:
+      - streams
+      summary: Count the keys that the `match` of a rule or a quiet time would take.
+      security:
+      - key: []
+      - {}
+      parameters:
+      - name: name
+        in: path
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$
+        example: example
+        required: true
+      - name: match
+        in: query
+        description: The keys that it is for; `*` stands for any text.
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 512
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Matches'
         '400':
           $ref: '#/components/responses/Problem400'
         '401':
@@ -4275,13 +4434,17 @@ components:
         season:
           description: A period in seconds, `auto` or `none`.
           anyOf:
-          - type: number
-            exclusiveMinimum: 0
-            exclusiveMaximum: 3200000000.0
           - type: string
             enum:
             - auto
             - none
+          - anyOf:
+            - type: number
+              exclusiveMinimum: 0
+              exclusiveMaximum: 3200000000.0
+            - type: string
+              pattern: ^( *(\d+(?:\.\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)(?![a-z]))+$
+              maxLength: 64
           - type: 'null'
         learn:
           description: With false, normal is frozen.
@@ -4294,6 +4457,9 @@ components:
           - type: number
             exclusiveMinimum: 0
             exclusiveMaximum: 3200000000.0
+          - type: string
+            pattern: ^( *(\d+(?:\.\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)(?![a-z]))+$
+            maxLength: 64
           - type: 'null'
         expire_after:
           description: Seconds without a record after which a key is forgotten.
@@ -4301,6 +4467,9 @@ components:
           - type: number
             exclusiveMinimum: 0
             exclusiveMaximum: 3200000000.0
+          - type: string
+            pattern: ^( *(\d+(?:\.\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)(?![a-z]))+$
+            maxLength: 64
           - type: 'null'
         timezone:
           description: An IANA name. Days and weeks follow its clocks; `UTC` at first.
@@ -4315,6 +4484,9 @@ components:
           - type: number
             exclusiveMinimum: 0
             exclusiveMaximum: 3200000000.0
+          - type: string
+            pattern: ^( *(\d+(?:\.\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)(?![a-z]))+$
+            maxLength: 64
           - type: 'null'
         rules:
           description: Settings for some keys. The first that matches a key holds.
@@ -4488,6 +4660,9 @@ components:
           - type: integer
             minimum: 1
             maximum: 86400
+          - type: string
+            pattern: ^( *(\d+(?:\.\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)(?![a-z]))+$
+            maxLength: 64
           - type: 'null'
         backfill:
           description: Seconds of `query`'s past to learn first; two weeks at first.
@@ -4495,6 +4670,9 @@ components:
           - type: number
             minimum: 0
             exclusiveMaximum: 3200000000.0
+          - type: string
+            pattern: ^( *(\d+(?:\.\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)(?![a-z]))+$
+            maxLength: 64
           - type: 'null'
         scope:
           description: Streams with one scope share incidents; `default` at first.
@@ -4516,6 +4694,9 @@ components:
           - type: number
             minimum: 0
             exclusiveMaximum: 3200000000.0
+          - type: string
+            pattern: ^( *(\d+(?:\.\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)(?![a-z]))+$
+            maxLength: 64
           - type: 'null'
         outliers:
           description: 'With `peers`: alert on a key that stays unlike three or more live peers.'
@@ -4726,13 +4907,17 @@ components:
         season:
           description: A period in seconds, `auto` or `none`.
           anyOf:
-          - type: number
-            exclusiveMinimum: 0
-            exclusiveMaximum: 3200000000.0
           - type: string
             enum:
             - auto
             - none
+          - anyOf:
+            - type: number
+              exclusiveMinimum: 0
+              exclusiveMaximum: 3200000000.0
+            - type: string
+              pattern: ^( *(\d+(?:\.\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)(?![a-z]))+$
+              maxLength: 64
           - type: 'null'
         learn:
           description: With false, normal is frozen.
@@ -4745,6 +4930,9 @@ components:
           - type: number
             exclusiveMinimum: 0
             exclusiveMaximum: 3200000000.0
+          - type: string
+            pattern: ^( *(\d+(?:\.\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)(?![a-z]))+$
+            maxLength: 64
           - type: 'null'
         expire_after:
           description: Seconds without a record after which a key is forgotten.
@@ -4752,6 +4940,9 @@ components:
           - type: number
             exclusiveMinimum: 0
             exclusiveMaximum: 3200000000.0
+          - type: string
+            pattern: ^( *(\d+(?:\.\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)(?![a-z]))+$
+            maxLength: 64
           - type: 'null'
         timezone:
           description: An IANA name. Days and weeks follow its clocks; `UTC` at first.
@@ -4766,6 +4957,9 @@ components:
           - type: number
             exclusiveMinimum: 0
             exclusiveMaximum: 3200000000.0
+          - type: string
+            pattern: ^( *(\d+(?:\.\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)(?![a-z]))+$
+            maxLength: 64
           - type: 'null'
         rules:
           description: Settings for some keys. The first that matches a key holds.
@@ -4939,6 +5133,9 @@ components:
           - type: integer
             minimum: 1
             maximum: 86400
+          - type: string
+            pattern: ^( *(\d+(?:\.\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)(?![a-z]))+$
+            maxLength: 64
           - type: 'null'
         backfill:
           description: Seconds of `query`'s past to learn first; two weeks at first.
@@ -4946,6 +5143,9 @@ components:
           - type: number
             minimum: 0
             exclusiveMaximum: 3200000000.0
+          - type: string
+            pattern: ^( *(\d+(?:\.\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)(?![a-z]))+$
+            maxLength: 64
           - type: 'null'
         scope:
           description: Streams with one scope share incidents; `default` at first.
@@ -4967,6 +5167,9 @@ components:
           - type: number
             minimum: 0
             exclusiveMaximum: 3200000000.0
+          - type: string
+            pattern: ^( *(\d+(?:\.\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)(?![a-z]))+$
+            maxLength: 64
           - type: 'null'
         outliers:
           description: 'With `peers`: alert on a key that stays unlike three or more live peers.'
@@ -5811,6 +6014,78 @@ components:
       required:
       - incidents
       - next
+      additionalProperties: false
+    SettingChange:
+      type: object
+      properties:
+        setting:
+          type: string
+        old: {}
+        new: {}
+      required:
+      - new
+      - old
+      - setting
+      additionalProperties: false
+    Loss:
+      type: object
+      properties:
+        setting:
+          type:
+          - string
+          - 'null'
+          description: The cause, or null if the whole stream would have to go.
+        what:
+          type: string
+          description: What would be forgotten, in words.
+      required:
+      - setting
+      - what
+      additionalProperties: false
+    Preview:
+      type: object
+      properties:
+        etag:
+          type:
+          - string
+          - 'null'
+          description: Of the present settings, for `If-Match`. Null if there is no such stream yet.
+        changes:
+          type: array
+          items:
+            $ref: '#/components/schemas/SettingChange'
+        forgets:
+          type: array
+          items:
+            $ref: '#/components/schemas/Loss'
+        conflict:
+          type:
+          - string
+          - 'null'
+          description: Why a PUT would get a 409, if only a new stream can have these settings.
+        warnings:
+          type: array
+          description: Rules that can never apply.
+          items:
+            type: string
+      required:
+      - changes
+      - conflict
+      - etag
+      - forgets
+      - warnings
+      additionalProperties: false
+    Matches:
+      type: object
+      properties:
+        matched:
+          type: integer
+        keys:
+          type: integer
+          description: All that the stream has.
+      required:
+      - keys
+      - matched
       additionalProperties: false
     Suspect:
       type: object

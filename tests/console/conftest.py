@@ -19,7 +19,12 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
+def timezone():
+    return "Asia/Tokyo"
+
+
+@pytest.fixture
+def page(browser, timezone):
     """A tab that fails its test on a script's error, a breach of the page's policy, or a call to another host."""
     faults = []
 
@@ -31,7 +36,7 @@ def page(browser):
         if not request.url.startswith(("http://127.0.0.1:", "file:", "data:")):
             faults.append(request.url)
 
-    with browser.new_context(timezone_id="Asia/Tokyo") as context:
+    with browser.new_context(timezone_id=timezone) as context:
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", check_message)

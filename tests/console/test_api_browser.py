@@ -55,3 +55,14 @@ def test_calls_keep_to_a_proxys_prefix(page, keyed, tmp_path, told):
         with page.expect_response("**/health/live") as answered:
             page.locator("button.execute").click()
         assert (answered.value.url, answered.value.status) == (f"{url}/amiss/health/live", 200)
+
+
+def test_the_ndjson_example_works_as_shown_and_docs_may_end_in_a_slash(page, api):
+    page.goto(f"{api.url}/docs/")
+    block = page.locator(".opblock[id$='-read_records']")
+    block.locator(".opblock-summary-control").click()
+    block.locator(".body-param-content-type select").select_option("application/x-ndjson")
+    with page.expect_response("**/v1/**") as answered:
+        block.locator("button.execute").click()
+    assert answered.value.request.headers["content-type"] == "application/x-ndjson"
+    assert (answered.value.status, answered.value.json()["fields"]) == (200, ["weight", "height"])

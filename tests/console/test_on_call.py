@@ -218,7 +218,7 @@ def test_the_settings_form_saves_only_what_was_edited_and_shows_a_refusal(page, 
     form.get_by_label("Time zone").fill("Mars/Olympus")
     form.get_by_role("button", name="Save").click()
     words = stream.api.refusal(422, "PUT", stream.path, {"timezone": "Mars/Olympus"})
-    expect(form.get_by_role("alert")).to_have_text(words)
+    expect(form.get_by_role("alert")).to_have_text(f"“Time zone”{words.removeprefix('timezone')}.")
     expect(form.get_by_role("alert")).to_be_in_viewport()
     assert stream.get() == before
     assert fits_a_phone(page)

@@ -67,3 +67,18 @@ def test_an_alert_is_shown_though_its_key_is_not_charted(page, card, open_report
     card("What would have paged you").get_by_role("button", name=re.compile(rf"{host}\b.*22:20:00")).click()
     expect(card(host)).to_contain_text("around the alert")
     expect_a_close_view(page, "2023-11-14 22:20:00", "22:19:30")
+
+
+@pytest.mark.parametrize("timezone", ["Europe/Berlin"])
+def test_dates_are_right_from_a_day_on_which_the_viewers_clocks_change(page, open_report):
+    page.add_init_script("""const draw = CanvasRenderingContext2D.prototype.fillText;
+        window.drawn = [];
+        CanvasRenderingContext2D.prototype.fillText = function (text, ...place) {
+            drawn.push(text);
+            draw.call(this, text, ...place);
+        };""")
+    october_29 = 1_698_537_600
+    open_report([{"time": october_29 + 3600 * hour, "cpu": hour % 7} for hour in range(6, 24 * 7)])
+    page.wait_for_function("drawn.some((text) => text.startsWith('2023'))")
+    dates = sorted({text for text in page.evaluate("drawn") if text.startswith("2023")})
+    assert dates == ["2023-10-30", "2023-10-31", *(f"2023-11-0{day}" for day in range(1, 5))]

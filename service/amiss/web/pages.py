@@ -2,7 +2,8 @@
 
 from importlib.resources import files
 
-from flask import Blueprint, Response, current_app, request, send_from_directory
+from flask import Blueprint, Response, current_app, redirect, request, send_from_directory
+from werkzeug.wrappers import Response as Redirect
 
 from amiss.web.auth import Role
 
@@ -35,6 +36,12 @@ def console() -> Response:
 @blueprint.get("/docs")
 def docs() -> Response:
     return blueprint.send_static_file("docs.html")
+
+
+@blueprint.get("/docs/")
+def docs_as_folder() -> Redirect:
+    """The address is relative, so it holds behind any proxy's prefix."""
+    return redirect("../docs")
 
 
 @blueprint.get("/docs/<any('swagger-ui-bundle.js', 'swagger-ui.css'):name>")

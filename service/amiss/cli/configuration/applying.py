@@ -48,7 +48,7 @@ def apply_streams(streams: Mapping[str, Document], client: Client, *, dry_run: b
         )
     if not dry_run:
         _carry_out(client, [step for step in steps if step.action != "leave"])
-    counts = Counter(step.action for step in steps)
+    counts = Counter[str](step.action for step in steps)
     parts = [
         f"{counts[action]:,} {f'to {action}' if dry_run and action != 'leave' else done}"
         for action, done in _DONE.items()

@@ -122,11 +122,13 @@ def _settings(name: str, first_line: int, given: Any) -> Document:
     try:
         if not NAME.fullmatch(name):
             raise Unusable(f"a stream's name must match {NAME.pattern}")
-        if given is not None and not isinstance(given, _Mapping):
-            raise Unusable(f"its settings must be indented below it, as `key_field: host`, not {quote(given)}")
         if given is None and name in SETTINGS:
             raise Unusable("this is the name of a setting; indent it further, or write {} after it if it is a stream")
-        for setting, value in (given or {}).items():
+        if given is None:
+            return {}
+        if not isinstance(given, _Mapping):
+            raise Unusable(f"its settings must be indented below it, as `key_field: host`, not {quote(given)}")
+        for setting, value in given.items():
             line = given.lines[setting]
             if (read := _value(setting, value)) is not None:
                 settings[setting] = read

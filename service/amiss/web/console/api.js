@@ -6,8 +6,11 @@ import { pause } from "./tasks.js";
 const JOB_POLL_MS = 150;
 const PAGE_SIZE = 2000;
 
-/** The reply's JSON. A refusal is thrown with its `status` and its own words. `body` is a `Blob`, or JSON's value. */
-export async function call(method, path, { query = {}, body, headers, ...more } = {}) {
+/**
+ * The reply's JSON. A refusal is thrown with its `status` and its own words. `body` is a `Blob`, or JSON's value.
+ * `onHeaders` is given the reply's.
+ */
+export async function call(method, path, { query = {}, body, headers, onHeaders, ...more } = {}) {
   const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
   const url = given.length ? `${path}?${new URLSearchParams(given)}` : path;
   const blob = !body || body instanceof Blob ? body : new Blob([JSON.stringify(body)], { type: "application/json" });
@@ -17,11 +20,12 @@ export async function call(method, path, { query = {}, body, headers, ...more } 
     const reply = await fetch(url, { method, body: blob, headers: sent, cache: "no-store", ...more }).catch((error) => {
       throw more.signal?.aborted ? error : new Error("The service cannot be reached. Is it still running?");
     });
+    onHeaders?.(reply.headers);
     if (reply.ok) return reply.status === 204 ? null : reply.json();
     const { detail } = await reply.json().catch(() => ({}));
     if (reply.status === 401) {
       const changedMeanwhile = key !== storedKey();
-      if (changedMeanwhile || (await askForKey(key ? detail : ""))) continue;
+      if (changedMeanwhile || (await askForKey(key ? detail : "", method === "GET"))) continue;
     }
     const message = detail ?? `The service answered ${reply.status} ${reply.statusText}.`;
     throw Object.assign(new Error(message), { status: reply.status });

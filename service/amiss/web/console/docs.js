@@ -26,12 +26,22 @@ function underPrefix(request) {
   return Object.assign(request, { url: new URL(url.pathname.slice(1) + url.search, here).href });
 }
 
+// Swagger UI takes any type with "json" in its name for JSON, and would put an example's lines in quotation marks.
+const ndjsonAsItIs = () => ({
+  afterLoad() {
+    const sample = this.fn.getSampleSchema;
+    this.fn.getSampleSchema = (schema, type, options, example) =>
+      type?.includes("ndjson") && example ? example : sample(schema, type, options, example);
+  },
+});
+
 const browser = SwaggerUIBundle({
   url: "openapi.yaml",
   domNode: document.querySelector("main"),
   operationsSorter: (a, b) => lateness(a) - lateness(b),
   requestInterceptor: underPrefix,
   responseInterceptor: carryIds,
+  plugins: [ndjsonAsItIs],
   deepLinking: true,
   tryItOutEnabled: true,
   displayRequestDuration: true,

@@ -6,6 +6,7 @@ const button = document.getElementById("change-key");
 const form = dialog.querySelector("form");
 let answer = null;
 let declined = false;
+let lacksContent = false; // A call that the page needed in order to draw itself has failed for want of a key.
 
 export const storedKey = () => sessionStorage.getItem(STORED);
 
@@ -29,9 +30,9 @@ function ask(complaint) {
 }
 
 /** For a call that was refused. Once the question is dismissed, polls do not ask again until the person acts. */
-export async function askForKey(complaint) {
-  if (declined) return false;
-  declined = !(await ask(complaint));
+export async function askForKey(complaint, isForContent) {
+  if (!declined) declined = !(await ask(complaint));
+  if (isForContent) lacksContent = declined;
   return !declined;
 }
 
@@ -46,8 +47,16 @@ export function offerKeyChange(afterwards) {
     afterwards();
   };
   const mayAsk = () => (declined = false);
-  addEventListener("hashchange", mayAsk);
-  for (const act of ["click", "change", "drop", "submit"]) {
-    document.querySelector("main").addEventListener(act, mayAsk, { capture: true });
+  for (const act of ["hashchange", "change", "drop"]) addEventListener(act, mayAsk, { capture: true });
+
+  // Not every page polls, so the question cannot wait for the next refusal.
+  async function askAgain({ target }) {
+    if (!declined || dialog.contains(target) || target === button) return;
+    declined = false;
+    const given = await askForKey("", false);
+    if (!given || !lacksContent) return;
+    lacksContent = false;
+    afterwards();
   }
+  addEventListener("click", askAgain, { capture: true });
 }

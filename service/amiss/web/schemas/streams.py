@@ -95,7 +95,7 @@ class _Settings(_ForEachKey):
     outliers = Flag("With `peers`: alert on a key that stays unlike three or more live peers.")
 
 
-SETTINGS = {name: option for name, option in _Settings().fields.items() if isinstance(option, Option)}
+SETTINGS: dict[str, Option] = _Settings().load_fields
 
 
 class StreamSettings(_Settings):

@@ -28,8 +28,7 @@ export function bandChart(parent, name, view) {
   const edge = line("band-edge", { width: 1, gaps });
   const options = {
     scales: { x: { time: view.timed, range: view.range }, y: y.scale },
-    tzDate: (time) => (view.utc ? uPlot.tzDate(new Date(time * 1000), "Etc/UTC") : new Date(time * 1000)),
-    axes: [xAxis(view.timed ? { values: times } : {}), { ...y.axis, size }],
+    axes: [xAxis(view.timed ? { values: times, ...(view.utc && { splits: utcTicks }) } : {}), { ...y.axis, size }],
     series: isScore ? [{}, line("muted", { gaps })] : [{}, edge, edge, line("accent", { gaps })],
     bands: isScore ? [] : [{ series: [1, 2], fill: () => colour("band") }],
     cursor: {
@@ -144,6 +143,12 @@ function gapsIn(chart, xs, missing) {
 }
 
 const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor(share * (values.length - 1))];
+
+/** uPlot's own ticks go by the viewer's clocks, and are an hour out in UTC from a day on which those change. */
+function utcTicks(_chart, _axis, from, to, spacing) {
+  const first = Math.ceil(from / spacing);
+  return Array.from({ length: Math.floor(to / spacing) - first + 1 }, (_, at) => (first + at) * spacing);
+}
 
 /** `spacing` is the seconds between `times`. Midnight is labelled with its date. */
 function timeLabels(chart, times, spacing, utc) {

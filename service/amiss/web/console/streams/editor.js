@@ -1,87 +1,147 @@
-// The dialog in which a stream is changed, and controls that turn a setting into text and back.
+// The dialog in which a stream is changed. It asks before anything is forgotten, and overwrites nobody's edit.
 
-import { call, get } from "../api.js";
-import { menu } from "../controls.js";
-import { h } from "../dom.js";
+import { call } from "../api.js";
+import { fill, h } from "../dom.js";
 import { attempt, errorNotice } from "../tasks.js";
+import { Invalid } from "./inputs.js";
+
+const MOST_TRIES = 3;
+const QUOTED_OR_WORD = /(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|\w+/g;
+const PLACE = /^(\w+)(?:\[(\d+)\](?:\.(\w+))?)?/;
+// Other names of settings, such as "labels", are also plain words.
+const ONLY_A_SETTING = /_|^(?:ceiling|peers)$/;
+
+export const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+
+/** Someone else has changed what this form would change. */
+export class EditedMeanwhile extends Error {}
 
 /**
- * Reads the stream, and shows the `content` that `build` makes of it. Saving sends what its `changes` gives, and only
- * that, so it does not undo what someone else has changed meanwhile. A refusal leaves the form as it is.
+ * Reads the stream, and shows the `content` that `build` makes of it. To save, `changes` is given the stream as it is
+ * by then, and a list to which it may add doubts to ask about. `controlAt` finds the control that a refusal names.
  */
-export function editStream({ path, notice, changed, signal }, title, action, build) {
-  const refusal = errorNotice();
-  const save = (changes) =>
-    attempt(refusal, async () => {
-      // Reading first also keeps a stream that was deleted meanwhile from being made again.
-      const body = changes(await get(path, {}, signal));
-      await call("PUT", path, { body, signal });
-      dialog.close();
-      changed();
+export function editStream({ path, changed, signal }, title, action, build) {
+  if (document.querySelector("dialog.editor")) return;
+  const [refusal, question, body] = [errorNotice(), h("div.stack"), h("div.stack")];
+  const submit = h("button.primary", action);
+  const reload = h("button", { type: "button", hidden: true, onclick: load }, "Load their changes, and drop mine");
+  const buttons = h(
+    "div.row",
+    submit,
+    h("button", { type: "button", onclick: () => dialog.close() }, "Cancel"),
+    reload,
+  );
+  const footer = h("footer.stack", refusal, question, buttons);
+  const form = h("form.stack", { novalidate: true }, h("h2", title), body, footer);
+  const dialog = h("dialog.editor", { "aria-label": title, onclose: () => dialog.remove() }, form);
+  let built = null;
+  let marked = [];
+
+  async function read() {
+    let etag;
+    const stream = await call("GET", path, { signal, onHeaders: (headers) => (etag = headers.get("ETag")) });
+    return [stream, etag];
+  }
+
+  async function whileBusy(doing, work) {
+    if (form.ariaBusy) return;
+    [form.ariaBusy, submit.disabled, submit.textContent, reload.hidden] = ["true", true, doing, true];
+    refusal.textContent = "";
+    await attempt(refusal, work);
+    [form.ariaBusy, submit.disabled, submit.textContent] = [null, !built, action];
+  }
+
+  function load() {
+    return whileBusy("Loading…", async () => {
+      built = build((await read())[0], save);
+      fill(body, built.content);
+      (built.focus ?? body.querySelector("input, select"))?.focus();
     });
-  const dialog = h("dialog.editor", { "aria-label": title, onclose: () => dialog.remove() });
-  signal.addEventListener("abort", () => dialog.close());
+  }
 
-  return attempt(notice, async () => {
-    const { content, changes, focus } = build(await get(path, {}, signal), save);
-    const onsubmit = (event) => {
-      event.preventDefault();
-      save(changes);
-    };
-    const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
-    const footer = h("footer.stack", refusal, h("div.row", h("button.primary", action), cancel));
-    dialog.append(h("form.stack", { onsubmit }, h("h2", title), content, footer));
-    document.querySelector("main").append(dialog);
-    dialog.showModal();
-    focus?.focus();
-  });
-}
+  /** Whether the person agrees. Editing the form is a no. */
+  async function ask(sentences, yes) {
+    const { promise, resolve } = Promise.withResolvers();
+    const button = (text, answer) => h("button", { type: "button", onclick: () => resolve(answer) }, text);
+    const back = button("Go back", false);
+    fill(question, h("p.notice", { role: "alert" }, sentences.join(" ")), h("div.row", back, button(yes, true)));
+    form.oninput = () => resolve(false);
+    buttons.hidden = true;
+    back.focus();
+    const agreed = await promise;
+    fill(question);
+    buttons.hidden = false;
+    return agreed;
+  }
 
-// Text that is not a number is sent as it is, so that the service's refusal names the setting.
-const numberOrText = (text) => (text && Number.isFinite(Number(text)) ? Number(text) : text);
-const pairsText = (object, between) =>
-  Object.entries(object)
-    .map((pair) => pair.join("="))
-    .join(between);
-const parts = (text, between) =>
-  text
-    .split(between)
-    .map((part) => part.trim())
-    .filter(Boolean);
+  async function trySaving(changes) {
+    const [latest, etag] = await read();
+    const doubts = [];
+    const settings = await changes(latest, doubts);
+    const { forgets, conflict } = await call("POST", `${path}/preview`, { body: settings, signal });
+    if (conflict) throw new Error(conflict);
+    const losses = forgets.map(({ what }) => `This forgets ${what}.`);
+    const sentences = [...losses, ...(losses.length ? ["That cannot be undone."] : []), ...doubts];
+    if (sentences.length && !(await ask(sentences, losses.length ? "Forget it and save" : `${action} anyway`))) return;
+    await call("PUT", path, { body: settings, headers: { "If-Match": etag }, signal });
+    dialog.close();
+    changed();
+  }
 
-function pairs(text, between, read) {
-  const pair = (part) => {
-    const at = part.indexOf("=");
-    if (at < 0) throw new Error(`Write "${part}" as name=value.`);
-    return [part.slice(0, at).trim(), read(part.slice(at + 1).trim())];
+  function save(changes) {
+    return whileBusy("Saving…", async () => {
+      for (const control of marked) control.mark();
+      for (let tries = 1; ; tries++) {
+        try {
+          return await trySaving(changes);
+        } catch (error) {
+          if (error.status !== 412 || tries === MOST_TRIES) return showAtControls(error);
+        }
+      }
+    });
+  }
+
+  /** What belongs to no control is thrown on, for the footer. */
+  function showAtControls(error) {
+    reload.hidden = !(error instanceof EditedMeanwhile);
+    const faults = error instanceof Invalid ? [error] : faultsIn(error.message, built.controlAt);
+    if (!faults.length) throw error;
+    for (const { control, message } of faults) control.mark(message);
+    marked = faults.map(({ control }) => control);
+    const first = form.querySelector("[aria-invalid]");
+    first.focus();
+    first.closest(".control").scrollIntoView({ block: "nearest" });
+  }
+
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    save(built.changes);
   };
-  return Object.fromEntries(parts(text, between).map(pair));
+  // The second click of a double one would press whichever button has moved under the pointer.
+  const pressOnce = (event) => {
+    if (event.detail < 2 || !event.target.closest("button")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  dialog.addEventListener("click", pressOnce, { capture: true });
+  signal.addEventListener("abort", () => dialog.close());
+  document.querySelector("main").append(dialog);
+  dialog.showModal();
+  return load();
 }
 
-/** The kinds of setting. Each has its `element`, and can `write` a value as text and `read` it back. */
-export const KINDS = {
-  text: { element: () => h("input"), write: String, read: String },
-  number: { element: () => h("input"), write: String, read: numberOrText },
-  names: { element: () => h("input"), write: (names) => names.join(", "), read: (text) => parts(text, ",") },
-  labels: {
-    element: () => h("textarea", { rows: 2, placeholder: "team=payments" }),
-    write: (labels) => pairsText(labels, "\n"),
-    read: (text) => pairs(text, "\n", String),
-  },
-  byField: {
-    element: () => h("input"),
-    write: (value) => (typeof value === "object" ? pairsText(value, ", ") : String(value)),
-    read: (text) => (text.includes("=") ? pairs(text, ",", numberOrText) : numberOrText(text)),
-  },
-  choice: (options, read = String) => ({ element: () => menu({}, options), write: String, read }),
-};
-
-/** A labelled control for one setting. Its `value` is null if it is empty, and is the given one until it is edited. */
-export function control(name, [label, kind, hint], given) {
-  const input = Object.assign(kind.element(), { name, value: given == null ? "" : kind.write(given) });
-  const initial = input.value;
-  const edited = () => input.value !== initial;
-  const value = () => (edited() ? (input.value.trim() ? kind.read(input.value.trim()) : null) : (given ?? null));
-  const element = h("div.control", h("label", label, input), hint && h("span.hint", hint));
-  return { name, element, input, edited, value };
+/** A refusal starts with the place of a setting, as `rules[2].direction`. It is told there, in the form's words. */
+function faultsIn(message, controlAt) {
+  return message.split(/; (?=\w+ must be )/).flatMap((fault) => {
+    const [place, setting, index, part] = fault.match(PLACE) ?? [];
+    const control = place && controlAt(setting, Number(index), part);
+    if (!control) return [];
+    const labelOf = (word) => (ONLY_A_SETTING.test(word) && controlAt(word) ? `“${controlAt(word).label}”` : word);
+    const rest = fault
+      .slice(place.length)
+      .replace(QUOTED_OR_WORD, labelOf)
+      .replace("an object of those by field name", "field=value for each field")
+      .replace("an object of texts by name", "lines of name=value");
+    return [new Invalid(control, `“${control.label}”${rest}.`)];
+  });
 }
