@@ -10,6 +10,7 @@ from functools import partial
 from prometheus_client import Counter
 
 from amiss.errors import Unavailable
+from amiss.server.heap import trim_heap
 from amiss.usecases.alertmanager.client import Alertmanager
 from amiss.usecases.alertmanager.notifier import Notifier
 from amiss.usecases.prometheus.asking import Asker
