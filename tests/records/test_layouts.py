@@ -1,9 +1,12 @@
 """A body is read by its header. A file's layout is guessed, and a guess is checked or is a question."""
 
+import io
+import zipfile
 from decimal import Decimal
 
 import numpy as np
 import pytest
+import xlwt
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
@@ -150,6 +153,25 @@ def test_a_refusal_names_the_true_cause(body, kind, cause):
 def test_a_workbooks_numbers_stay_numbers_under_either_decimal_mark():
     body = workbook(Data={"A1": "v", "A2": 1.76, "A3": 1.673, "A4": "1,5", "A5": 1500})
     assert read(body, None, WORKBOOK, decimal="comma").column("v").values.tolist() == [1.76, 1.673, 1.5, 1500]
+
+
+def test_percentages_are_as_shown_in_the_other_kinds_of_workbook():
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Data")
+    for row, (value, code) in enumerate([("v", "General"), (0.408, "0.0%"), (2, "0%"), (7, '0"%"'), (0.5, "0.0")], 2):
+        sheet.write(row, 1, value, xlwt.easyxf(num_format_str=code))
+    book.save(xls := io.BytesIO())
+    cells = ['string" office:string-value="v', 'percentage" office:value="0.408', 'percentage" office:value="2']
+    cells += ['float" office:value="7', 'float" office:value="0.5']
+    rows = "".join(
+        f'<table:table-row><table:table-cell office:value-type="{cell}"/></table:table-row>' for cell in cells
+    )
+    with zipfile.ZipFile(ods := io.BytesIO(), "w") as parts:
+        parts.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        parts.writestr("META-INF/manifest.xml", "<manifest/>")
+        parts.writestr("content.xml", f'<table:table table:name="Data">{rows}</table:table>')
+    for file in (xls, ods):
+        assert read(file.getvalue()).column("v").values.tolist() == [40.8, 200, 7, 0.5]
 
 
 # The delimiter, the decimal mark, and what groups thousands.

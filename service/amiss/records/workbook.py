@@ -13,6 +13,7 @@ import sys
 import threading
 import zipfile
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
 from decimal import Decimal
@@ -30,7 +31,7 @@ _WORDINESS = 4
 _LEAST_MEMORY, _MOST_MEMORY, _MEMORY_FOR_A_BYTE = 160 * MIB, 1024 * MIB, 16
 _UNREADABLE, _UNUSABLE = 3, 4
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].')
-_ODS_PERCENTAGE = r'office:value-type="percentage"[^<>]*? office:value="'
+_ODS_PERCENTAGE = r'<table:table-cell(?=[^<>]* office:value-type="percentage")[^<>]*? office:value="'
 # A cell of numbers in one of some styles, up to its value, past any formula.
 _XLSX_NUMBER = r'<(?:\w+:)?c (?![^<>]*\bt="[^n])[^<>]*?\bs="(?:{})"[^<]*(?:</?(?:\w+:)?f\b[^<]*)*<(?:\w+:)?v>'
 # Made at its first use, when the server has made locks cooperative.
@@ -66,8 +67,9 @@ def _convert(memory: int, seconds: int, most_bytes: int, most_cells: int, decima
     for limit, most in (resource.RLIMIT_CORE, 0), (resource.RLIMIT_CPU, seconds), (resource.RLIMIT_AS, memory):
         with suppress(ValueError):  # macOS has no limit on memory.
             resource.setrlimit(limit, (most, most))
+    is_zipped = (body := sys.stdin.buffer.read()).startswith(SIGNATURES[0])
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(_with_percentages_as_shown(sys.stdin.buffer.read())))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(_with_percentages_as_shown(body) if is_zipped else body))
         shown = [
             each.name
             for each in book.sheets_metadata
@@ -89,7 +91,7 @@ def _convert(memory: int, seconds: int, most_bytes: int, most_cells: int, decima
         _end(1, "")
     writer, written = csv.writer(sys.stdout, lineterminator="\n"), sys.stdout.write("sep=,\n")
     as_text = partial(_text, "," if decimal == "comma" else ".")
-    for row in sheet.iter_rows():
+    for row in sheet.iter_rows() if is_zipped else _rows_of_xls(body, sheet):
         if (written := written + writer.writerow(map(as_text, row[-sheet.width :]))) > most_bytes:
             _end(1, "")
     _end(
@@ -99,8 +101,6 @@ def _convert(memory: int, seconds: int, most_bytes: int, most_cells: int, decima
 
 def _with_percentages_as_shown(body: bytes) -> bytes:
     """A cell that shows 35% holds 0.35, and in a CSV it is 35. The library tells no formats, so it is given 35."""
-    if not body.startswith(SIGNATURES[0]):
-        return body
     book, before_value = zipfile.ZipFile(io.BytesIO(body)), _ODS_PERCENTAGE
     if "xl/styles.xml" in book.namelist():
         styles = ElementTree.fromstring(book.read("xl/styles.xml"))
@@ -115,12 +115,28 @@ def _with_percentages_as_shown(body: bytes) -> bytes:
     percentage = re.compile(rf"({before_value})(-?\d*\.?\d+(?:[eE][+-]?\d{{1,3}})?)".encode())
     with zipfile.ZipFile(copy := io.BytesIO(), "w") as changed:
         for name in book.namelist():
-            changed.writestr(name, percentage.sub(_hundredfold, book.read(name)))
+            changed.writestr(
+                name, percentage.sub(lambda cell: b"%b%r" % (cell[1], _hundredfold(cell[2].decode())), book.read(name))
+            )
     return copy.getvalue()
 
 
-def _hundredfold(cell: re.Match[bytes]) -> bytes:
-    return cell[1] + str(Decimal(cell[2].decode()).scaleb(2)).encode()
+def _rows_of_xls(body: bytes, sheet: Any) -> Iterator[list[Any]]:
+    """With its percentages as shown. Another library knows the formats of this older kind."""
+    import xlrd  # type: ignore[import-untyped]
+
+    book = xlrd.open_workbook(
+        file_contents=body, formatting_info=True, on_demand=True, ignore_workbook_corruption=True, logfile=io.StringIO()
+    )
+    codes = [_LITERAL.sub("", book.format_map[style.format_key].format_str or "") for style in book.xf_list]
+    style_at = book.sheet_by_name(sheet.name).cell_xf_index
+    for down, row in enumerate(sheet.to_python(skip_empty_area=False)):
+        shown = (type(cell) in (int, float) and "%" in codes[style_at(down, at)] for at, cell in enumerate(row))
+        yield [_hundredfold(str(cell)) if is_shown else cell for cell, is_shown in zip(row, shown, strict=True)]
+
+
+def _hundredfold(number: str) -> float:
+    return float(Decimal(number).scaleb(2))
 
 
 def _text(mark: str, cell: Any) -> str:
