@@ -16,6 +16,7 @@ PARTS = {
     "training": "fits.training",
     "clustering": "fits.clustering",
     "streams": "streams.run",
+    "one-record": "one_record.run",
     "remote-write": "remote_write.run",
     "series": "series.run",
     "backfill": "series.backfill",

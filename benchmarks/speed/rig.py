@@ -38,7 +38,13 @@ def amiss(**variables: object) -> Iterator[Amiss]:
 
 
 def wrk(url: str, bodies: Sequence[bytes], headers: Mapping[str, str], seconds: int, connections: int = 8) -> Load:
-    """Posts the bodies in turn, over and over. Any failed request fails the benchmark."""
+    return counted_wrk(url, bodies, headers, seconds, connections)[0]
+
+
+def counted_wrk(
+    url: str, bodies: Sequence[bytes], headers: Mapping[str, str], seconds: int, connections: int
+) -> tuple[Load, float]:
+    """Posts the bodies in turn, over and over, and also gives how many it posted. Any failure fails the benchmark."""
     with tempfile.TemporaryDirectory() as folder:
         for number, body in enumerate(bodies, 1):
             Path(folder, str(number)).write_bytes(body)
@@ -56,15 +62,15 @@ def wrk(url: str, bodies: Sequence[bytes], headers: Mapping[str, str], seconds: 
             function request() sent = sent + 1; return requests[sent % #requests + 1] end
             function done(summary, latency)
               local errors = summary.errors
-              print("result", summary.requests / summary.duration * 1e6, latency:percentile(99) / 1000,
+              print("result", summary.requests, summary.duration / 1e6, latency:percentile(99) / 1000,
                     errors.connect + errors.status + errors.read + errors.write + errors.timeout)
             end
         """)
         command = ["taskset", "-c", LOAD_CORE, "wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=60s"]
         output = subprocess.run([*map(str, command), "-s", script, url], capture_output=True, text=True, check=True)
-    per_second, p99, errors = map(float, re.findall(r"result(.*)", output.stdout)[0].split())
+    count, taken, p99, errors = map(float, re.findall(r"result(.*)", output.stdout)[0].split())
     assert not errors, output.stdout
-    return Load(per_second, p99)
+    return Load(count / taken, p99), count
 
 
 class Caller:
