@@ -67,8 +67,9 @@ def plan_of(sample: Sample, given: StreamSettings, limits: Limits) -> Plan:
             if clock
             else "No time was found."
         )
-    if not given.key_field and (key := survey.find_key(sample, times, {*taken, *clock}, given.warm_up * sample.share)):
-        chosen.append(f"The key is {listed(key)}.")
+    if not given.key_field:
+        key = survey.find_key(sample, times, {*taken, *clock}, given.warm_up * sample.share)
+        chosen.append(f"The key is {listed(key)}." if key else "No key was found.")
     labels = [*key, *clock]
     always = [*singled_out, *(given.fields or ())]
     fields = choose_fields(sample, limits, wanted, [*labels, *given.exclude], always=always, sparse=True).fields
