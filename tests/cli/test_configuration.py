@@ -164,6 +164,8 @@ ALIASES = "x-0: &a0 {a: b}\n" + "".join(f"x-{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{
         ("streams:\n  a:\n    cieling: 1", "line 3: stream 'a': there is no setting 'cieling'; did you mean ceiling?"),
         ("streams:\n  a:\n    step: 1\n    ceiling: 0,9", "line 4: stream 'a': ceiling must be a number"),
         ("streams:\n  a: {floor: 2, ceiling: 1}", "line 2: stream 'a': floor must not be above"),
+        ("streams:\n  a:\n    step: 1\n    timezone: Mars", "line 4: stream 'a': timezone must"),
+        ("streams:\n\xa0 a: {}", "line 2: there is a no-break space"),
         ("streams:\n\ta: {}", "not tabs"),
         ("streams:\n  a:\n    rules:\n      - match: *-1", "single quotes"),
         ("streams:\n  a: !!python/object/apply:os.getcwd []", "line 2"),

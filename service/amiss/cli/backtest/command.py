@@ -14,7 +14,9 @@ from amiss.records.names import split_names
 from amiss.settings import CENTURY_SECONDS, LONGEST_WARM_UP, MOST_ALERT_AFTER
 
 _OF_PROMETHEUS = ("query", "days", "step")
-_OF_A_FILE = ("time_field", "key_field", "fields", "exclude", "model", "encoding", "decimal", "date_order", "sheet")
+_OF_READING = ("model", "encoding", "decimal", "date_order", "sheet")
+_OF_A_FILE = ("time_field", "key_field", "fields", "exclude", *_OF_READING)
+_WITH_CONFIG = ("config", "against", "file", "prometheus", "days", "as_json", *_OF_READING)
 
 
 class _FiniteRange(click.FloatRange):
@@ -87,11 +89,21 @@ def _entries(context: click.Context, flag: click.Parameter, given: tuple[str, ..
     return entries or None
 
 
+def _check_config(flags: dict[str, Any]) -> None:
+    if flags["against"] and not flags["config"]:
+        raise click.UsageError("--against needs --config.")
+    source_of = click.get_current_context().get_parameter_source
+    for name in [name for name in flags if name not in _WITH_CONFIG] if flags["config"] else ():
+        if source_of(name) is click.core.ParameterSource.COMMANDLINE:
+            why = "a report is of one stream" if name == "report" else "the streams' settings come from that file"
+            raise click.UsageError(f"--{name.replace('_', '-')} cannot be used with --config, because {why}.")
+
+
 def _check_source(flags: dict[str, Any]) -> None:
     if bool(flags["file"]) == bool(flags["prometheus"]):
-        raise click.UsageError("give either a FILE, or --prometheus with --query.")
-    if flags["prometheus"] and not flags["query"]:
-        raise click.UsageError("--prometheus needs --query.")
+        raise click.UsageError("give either a FILE, or --prometheus with --query or --config.")
+    if flags["prometheus"] and not (flags["query"] or flags["config"]):
+        raise click.UsageError("--prometheus needs --query, or --config.")
     for name in _OF_PROMETHEUS if flags["file"] else _OF_A_FILE:
         if flags[name]:
             raise click.UsageError(
@@ -101,6 +113,20 @@ def _check_source(flags: dict[str, Any]) -> None:
 
 @click.command(short_help="Show what would have paged you in a file of records.")
 @click.argument("file", type=click.File("rb"), required=False)
+@click.option(
+    "--config",
+    type=click.File("rb"),
+    multiple=True,
+    metavar="YAML",
+    help="Replay the streams of this file together, as `amiss apply` takes it, and list their pages.",
+)
+@click.option(
+    "--against",
+    type=click.File("rb"),
+    multiple=True,
+    metavar="YAML",
+    help="With --config: list only the pages that differ from this file's.",
+)
 @click.option("--time-field", metavar="FIELD", help="The field with each record's time, or none. Unset: found.")
 @_list_option("--key-field", "The fields that name the host or sensor, or none. Unset: found.")
 @_list_option("--fields", "The fields to learn, or the columns of a file with no header. Unset: every numeric one.")
@@ -198,6 +224,7 @@ def backtest(**flags: Any) -> None:
 
     FILE is CSV, NDJSON, JSON, Parquet or a workbook, gzipped or not, or - for standard input.
     """
+    _check_config(flags)
     _check_source(flags)
     # Modules are never garbage. Looking for some among them, as they load and again at exit, is slow.
     gc.disable()
@@ -205,4 +232,9 @@ def backtest(**flags: Any) -> None:
 
     gc.freeze()
     gc.enable()
-    run(**flags)
+    if flags["config"]:
+        from amiss.cli.backtest.of_config import run_config
+
+        run_config(**flags)
+    else:
+        run(**flags)

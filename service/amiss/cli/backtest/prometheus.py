@@ -2,7 +2,6 @@
 
 import math
 import os
-import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -22,14 +21,19 @@ from amiss.usecases.replies import Document
 _DAY, _DAYS = 86_400, 14
 
 
+class NoValues(Unusable):
+    """The query's answer is empty."""
+
+
 def replay_prometheus(
-    flags: dict[str, Any], limits: Limits, start: Callable[[dict[str, Any]], Replay]
+    flags: dict[str, Any], limits: Limits, start: Callable[[dict[str, Any]], Replay], now: float, name: str = ""
 ) -> tuple[Replay, Document, list[str]]:
     """The warnings that come last are about Prometheus and the query."""
     prometheus, query = _connect(flags["prometheus"], limits), flags["query"]
     step, warnings = int(flags["step"] or StreamSettings.step), list[str]()
     replay = start({"query": query, "step": step})
-    for batch in _batches(prometheus, replay.definition.settings, flags["days"] or _DAYS, warnings):
+    doing = f"Asking Prometheus for {name}" if name else "Asking Prometheus"
+    for batch in _batches(prometheus, replay.definition.settings, flags["days"] or _DAYS, now, doing, warnings):
         replay.feed_series(batch)
     outcome = replay.outcome()
     for alert in outcome["alerts"]:  # There is no file for them to point into.
@@ -40,12 +44,14 @@ def replay_prometheus(
     return replay, outcome | {"chosen": []}, warnings
 
 
-def _batches(prometheus: Prometheus, settings: StreamSettings, days: float, warnings: list[str]) -> Iterator[Batch]:
+def _batches(
+    prometheus: Prometheus, settings: StreamSettings, days: float, now: float, doing: str, warnings: list[str]
+) -> Iterator[Batch]:
     """The last `days` of the query's series, with a progress bar on a terminal. It adds to `warnings`."""
     step, in_gaps = int(settings.step), 0
-    last = settled(prometheus, time.time(), step)
+    last = settled(prometheus, now, step)
     steps, first = min(math.ceil(days * _DAY / step), last // step), None
-    with progress("Asking Prometheus", steps, " steps") as show:
+    with progress(doing, steps, " steps") as show:
         for page in Reader(prometheus, settings.query or "", step, last - steps * step, settings.silent_after).pages(
             last
         ):
@@ -58,7 +64,7 @@ def _batches(prometheus: Prometheus, settings: StreamSettings, days: float, warn
             show(steps - (last - page.last) // step)
     if first is None:
         cause = f"Prometheus at {prometheus.address} has no values for this query in the last {days:g} days"
-        raise Unusable("; ".join([cause, *warnings]))
+        raise NoValues("; ".join([cause, *warnings]))
     if last - first < 0.9 * (steps - 1) * step:
         warnings.append(f"Prometheus has values for this query only from {iso_time(first)}")
     if in_gaps:

@@ -4,6 +4,7 @@ import io
 import os
 import re
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,6 +25,7 @@ from amiss.usecases.replies import Document
 
 if TYPE_CHECKING:
     from amiss.maths.model import Model
+    from amiss.usecases.backtest.traces import Recorder
 
 _COMPILING = "Compiling the detector for this machine. That takes up to a minute, and is done only once."
 _SETTING = re.compile(
@@ -49,9 +51,26 @@ def run(as_json: bool, report: Path | None, **flags: Any) -> None:
         click.echo(f"The charts are in {printable(str(report))}.", err=True)
 
 
+def read_limits() -> Limits:
+    return read_settings({name: value for name, value in os.environ.items() if name.startswith("AMISS_MAX_")}).limits
+
+
+def starter(
+    settings: dict[str, Any], limits: Limits, model: "Model | None" = None, recorder: "Recorder | None" = None
+) -> Callable[[dict[str, Any]], Replay]:
+    """A function that starts the replay, given the settings that its source settles."""
+
+    def start(settled: dict[str, Any]) -> Replay:
+        definition = Definition().changed(settings | settled, model.fields if model else None)
+        compile_loop(lambda: click.echo(_COMPILING, err=True))
+        return Replay(definition, limits, time.time(), model, recorder)
+
+    return start
+
+
 def _backtest(report: Path | None, flags: dict[str, Any]) -> Document:
-    limits = read_settings({name: value for name, value in os.environ.items() if name.startswith("AMISS_MAX_")}).limits
-    model = _read_model(flags["model"], limits) if flags["model"] else None
+    limits = read_limits()
+    model = read_model(flags["model"], limits) if flags["model"] else None
     settings = _settings(flags) | {"model": model and flags["model"].name}
     with ExitStack() as stack:
         recorder = None
@@ -61,16 +80,11 @@ def _backtest(report: Path | None, flags: dict[str, Any]) -> Document:
             if flags["file"]:
                 check_place(report, flags["file"])
             recorder = stack.enter_context(recording())
-
-        def start(settled: dict[str, Any]) -> Replay:
-            definition = Definition().changed(settings | settled, model.fields if model else None)
-            compile_loop(lambda: click.echo(_COMPILING, err=True))
-            return Replay(definition, limits, time.time(), model, recorder)
-
+        start = starter(settings, limits, model, recorder)
         if flags["prometheus"]:
             from amiss.cli.backtest.prometheus import replay_prometheus
 
-            name, (replay, outcome, of_query) = flags["query"], replay_prometheus(flags, limits, start)
+            name, (replay, outcome, of_query) = flags["query"], replay_prometheus(flags, limits, start, time.time())
             outcome["warnings"] = [*map(_in_flags, outcome["warnings"]), *of_query]
         else:
             name = click.format_filename(flags["file"].name, shorten=True)
@@ -92,7 +106,7 @@ def _settings(flags: dict[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def _read_model(file: io.BufferedReader, limits: Limits) -> "Model":
+def read_model(file: io.BufferedReader, limits: Limits) -> "Model":
     from amiss.maths.model.segments import Segments
 
     try:

@@ -48,6 +48,38 @@ def show(outcome: Document, as_json: bool) -> None:
         click.echo(printable(note), err=True)
 
 
+def show_streams(outcome: Document, as_json: bool) -> None:
+    """Of `--config`."""
+    if as_json:
+        click.echo(_json(outcome))
+    elif "against" in outcome:
+        click.echo("\n".join(_differences(outcome["against"])))
+    else:
+        streams = outcome["streams"]
+        columns = {"Stream": list(streams)} | {
+            count.title(): [f"{each[count]:,}" for each in streams.values()]
+            for count in ("keys", "records", "alerts", "pages")
+        }
+        alerts, incidents = _counted(len(outcome["alerts"]), "alert"), _counted(len(outcome["incidents"]), "incident")
+        total = f"{alerts} in {incidents}, of which {outcome['pages']:,} would page."
+        click.echo("\n".join([*page_table(outcome["incidents"]), *_aligned(columns), total]))
+    for warning in outcome["warnings"]:
+        click.echo(printable(f"Warning: {warning}"), err=True)
+
+
+def _differences(against: Document) -> list[str]:
+    kinds = ("added", "removed", "moved")
+    pages = sorted(((kind, page) for kind in kinds for page in against[kind]), key=lambda each: each[1]["time"] or "")
+    columns = {
+        "Change": [kind for kind, _ in pages],
+        "Paged (UTC)": [_time(page["paged_time"]) for _, page in pages],
+        "Before": [_time(page.get("paged_time_before")) for _, page in pages],
+        "First suspect": [printable(page["title"]) for _, page in pages],
+    }
+    counts = ", ".join(f"{len(against[kind]):,} {kind}" for kind in kinds)
+    return [*_aligned(columns), f"Pages: {counts}, {against['same']:,} the same."]
+
+
 def _json(outcome: Document) -> str:
     # orjson turns infinities into null; json escapes all but ASCII, which a terminal could take for commands.
     return json.dumps(orjson.loads(orjson.dumps(outcome)), indent=2)

@@ -1,6 +1,7 @@
 """The YAML file of streams, read and written."""
 
 import difflib
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import IO, Any, ClassVar
@@ -18,6 +19,7 @@ from amiss.web.schemas.streams import SETTINGS
 
 _MOST_BYTES, _MOST_VALUES = 4 * MIB, 1_000_000
 _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
+_NO_BREAK_SPACE = re.compile(r"^ *+(?:-|[\w.-]+:)? *+\xa0", re.MULTILINE)  # Where YAML needs a space.
 _FORM = "the file must begin with `streams:`, and have each stream's name indented below that"
 _QUOTE_IT = "put text in single quotes if it starts with *, { or %, or holds a colon and a space"
 
@@ -80,7 +82,11 @@ def read_streams(files: Iterable[IO[bytes]]) -> dict[str, Document]:
 def _streams_in(content: bytes) -> Iterator[tuple[str, int, Document]]:
     if len(content) > _MOST_BYTES:
         raise TooLarge(f"it is larger than {_MOST_BYTES // MIB} MiB; split it into several files")
-    for document in _documents(as_utf8(content).decode()) or [None]:
+    text = as_utf8(content).decode()
+    if pasted := _NO_BREAK_SPACE.search(text):
+        line = text.count("\n", 0, pasted.start()) + 1
+        raise Unreadable(f"line {line}: there is a no-break space, as text from a web page has; type a plain one")
+    for document in _documents(text) or [None]:
         if not isinstance(document, _Mapping):
             raise Unusable(_FORM)
         if unknown := [name for name in document if name != "streams" and not name.startswith("x-")]:
@@ -135,6 +141,8 @@ def _settings(name: str, first_line: int, given: Any) -> Document:
         line = first_line
         Definition().changed(settings)
     except Unusable as refusal:
+        if isinstance(given, _Mapping):  # A refusal starts with the name of its setting.
+            line = given.lines.get(re.split(r"\W", str(refusal))[0], line)
         raise Unusable(f"line {line}: stream {quote(name)}: {refusal}") from None
     return settings
 
@@ -166,8 +174,8 @@ class _Dumper(yaml.SafeDumper):
         return self.represent_int(int(data)) if is_whole else super().represent_float(data)
 
     def represent_str(self, data: str) -> yaml.ScalarNode:
-        # PyYAML writes these unescaped in any other style, and reads them back as plain line breaks.
-        style = '"' if any(char in data for char in "\x85\u2028\u2029") else "|" if "\n" in data else None
+        # In any other style these are written unescaped, and would be read as line breaks or stray spaces.
+        style = '"' if any(char in data for char in "\x85\xa0\u2028\u2029") else "|" if "\n" in data else None
         return self.represent_scalar("tag:yaml.org,2002:str", data, style)
 
     def represent_list(self, data: Any) -> yaml.SequenceNode:

@@ -49,7 +49,10 @@ class Duration(Option):
     def __init__(self, description: str, seconds: Option) -> None:
         self._seconds = seconds
         with_units = {"type": "string", "pattern": f"^({_DURATION_PART})+$", "maxLength": 64}
-        wants = f"a time such as '5m' or '1 day', or in seconds {seconds.wants}"
+        within = " above 0" * ("exclusiveMinimum" in seconds.spec)
+        if "maximum" in seconds.spec:
+            within = f", whole and from {seconds.spec['minimum']} to {seconds.spec['maximum']:,}"
+        wants = f"a time such as '5m' or '1 day', or a number of seconds{within}"
         super().__init__(description, wants, {"anyOf": [seconds.spec, with_units]})
 
     def read(self, value: Any) -> float | None:
