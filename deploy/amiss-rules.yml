@@ -60,3 +60,9 @@ groups:
         for: 10m
         annotations:
           summary: Alerts are not reaching {{ $labels.alertmanager }}.
+
+      - alert: AmissStreamWithoutRoom
+        expr: amiss_streams_without_room > 0
+        for: 5m
+        annotations:
+          summary: "{{ $labels.instance }} has no memory for a stream, or for its new keys. GET /health names the stream."

@@ -47,6 +47,7 @@ class Limits:
     keys: int = 100_000
     versions: int = 100
     closed_alerts: int = 100_000
+    chart_bytes: int = 64 * MIB
     closed_incidents: int = 20_000
     events: int = 10_000
     rules: int = 100

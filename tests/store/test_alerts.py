@@ -54,7 +54,7 @@ def test_lists_of_alerts_and_incidents(server, connection, name, lease, seed):
         else:
             alert = chance.choice(still_open)
             alert = closed(alert, step) if chance.random() < 0.7 else alert | {"severity": "critical"}
-        lease.commit([*alerts.store([alert], LIMITS), alerts.extend_stretch(alert["id"], b"x")])
+        lease.commit([*alerts.store([alert], LIMITS), *alerts.extend_stretches([(alert["id"], b"x")], LIMITS)])
         kept[alert["id"]] = alert
         by_closing = sorted((each for each in kept.values() if each["closed_at"]), key=lambda each: each["closed_at"])
         for gone in by_closing[: -LIMITS.closed_alerts]:
@@ -96,3 +96,17 @@ def test_a_verdict_on_a_closed_alert_does_not_take_the_open_ones_place_in_the_ou
     first, second = opened(1), opened(2)
     lease.commit(alerts.store([first, closed(first, 1), second, closed(first, 1) | {"verdict": "real"}], LIMITS))
     assert [entry.alert for page in Outbox(connection).pages_after(name, 0, 10) for entry in page] == [second]
+
+
+def test_redis_keeps_only_the_latest_charts_and_with_no_receiver_a_short_outbox(server, connection, name, lease):
+    limits, store = replace(Limits(), closed_alerts=1500, chart_bytes=100_000), alerts.AlertStore(connection)
+    still_open, many = opened(0), [opened(number, key=number) for number in range(1, 2001)]
+    for versions in ([still_open, *many], [closed(alert, at) for at, alert in enumerate(many, 1)]):
+        parts = [(alert["id"], bytes(500)) for alert in versions]
+        lease.commit([*alerts.store(versions, limits, has_receivers=False), *alerts.extend_stretches(parts, limits)])
+    keys = stream_keys(name)
+    assert {each.decode() for each in server.client.hkeys(keys.stretches)} == {
+        alert["id"] for alert in (still_open, *many[-100:])
+    }
+    assert store.get(name, many[600]["id"]) == (closed(many[600], 601), b"")
+    assert server.client.hlen(keys.outbox_alerts) == server.client.zcard(keys.outbox) == 100

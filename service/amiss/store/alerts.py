@@ -20,6 +20,8 @@ ALERTS_OF_AN_INCIDENT = 10
 
 _ID_DIGITS = 31
 _PRUNED_EVERY = 250
+# A receiver that is added later is sent every open alert anyway, so an outbox that nobody reads is kept short.
+_UNREAD_OUTBOX_SLOTS = 100
 _MOST_READ_AT_A_TIME, _INCIDENTS_AT_A_TIME = 1000, 100
 
 
@@ -36,24 +38,30 @@ class Summary(NamedTuple):
     """The worst."""
 
 
-def store(alerts: Iterable[Document], limits: Limits) -> Iterator[Write]:
+def store(alerts: Iterable[Document], limits: Limits, has_receivers: bool = True) -> Iterator[Write]:
     """Stores each, or replaces it. Those that are open, or were until now, also go to the outbox."""
-    return _pruned(map(_stored, alerts), limits)
+    return _pruned(map(_stored, alerts), _pruning(limits, has_receivers))
 
 
-def announce(alerts: Iterable[Document], limits: Limits) -> Iterator[Write]:
+def announce(alerts: Iterable[Document], limits: Limits, has_receivers: bool = True) -> Iterator[Write]:
     """To the outbox alone."""
-    return _pruned((("announce", *_announced(alert)) for alert in alerts), limits)
+    return _pruned((("announce", *_announced(alert)) for alert in alerts), _pruning(limits, has_receivers))
 
 
-def extend_stretch(alert_id: str, part: bytes) -> Write:
-    return "stretch", alert_id, part
+def extend_stretches(parts: Iterable[tuple[str, bytes]], limits: Limits) -> Iterator[Write]:
+    """Each part comes with its alert's id. Past the limit, the alerts that closed first lose theirs."""
+    return _pruned((("stretch", *part) for part in parts), ("prune_stretches", limits.chart_bytes))
 
 
-def _pruned(writes: Iterator[Write], limits: Limits) -> Iterator[Write]:
+def _pruning(limits: Limits, has_receivers: bool) -> Write:
+    slots = 2 * limits.keys if has_receivers else _UNREAD_OUTBOX_SLOTS
+    return "prune", limits.closed_alerts, slots, outbox.KEPT_SECONDS
+
+
+def _pruned(writes: Iterator[Write], pruning: Write) -> Iterator[Write]:
     while some := list(islice(writes, _PRUNED_EVERY)):
         yield from some
-        yield "prune", limits.closed_alerts, 2 * limits.keys, outbox.KEPT_SECONDS
+        yield pruning
 
 
 def _announced(alert: Document) -> tuple[Any, ...]:

@@ -19,6 +19,11 @@ class Claim:
         self._taken = bool(self._redis.script("hold", [self._key], [self.token, int(self._seconds * 1000)]))
         return self._taken
 
+    def seize(self) -> bool:
+        """From whoever has it, who finds out when it next renews."""
+        self._redis.call("DEL", self._key)
+        return self.take()
+
     def __enter__(self) -> "Claim":
         return self
 

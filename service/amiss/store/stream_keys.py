@@ -49,6 +49,8 @@ class StreamKeys(NamedTuple):
     reply_order: str
     journal: str
     """List: changes to the alerts that may not have reached the scope's incidents yet."""
+    closed_stretches: str
+    """The ids of closed alerts that still have a stretch, by when they closed."""
 
 
 @lru_cache(1024)

@@ -3,7 +3,7 @@
 -- Actions: 'apply' the writes; or 'stage' them, 'seal' what is staged, and 'drain' it a step at a time.
 local outbox, outbox_alerts, staged, meta, log, pages, alerts, stretches, all_alerts, open_alerts, alerts_by_closing,
   alerts_by_key, alerts_by_incident, incident_facts, incidents, open_incidents, incidents_by_closing, incident_closings,
-  replies, reply_order, journal = unpack(KEYS)
+  replies, reply_order, journal, closed_stretches = unpack(KEYS)
 local token, position, action, frees_memory = unpack(ARGV, 1, 4)
 local call = redis.call
 
@@ -64,7 +64,20 @@ function write.alert(id, kind, state, document, incident, severity, rank, closin
 end
 
 function write.stretch(id, part)
-  if call('HEXISTS', alerts, id) == 1 then call('HSET', stretches, id, (call('HGET', stretches, id) or '') .. part) end
+  if call('HEXISTS', alerts, id) == 0 then return end
+  local stretch = (call('HGET', stretches, id) or '') .. part
+  call('HSET', stretches, id, stretch)
+  if not call('ZSCORE', open_alerts, id) then
+    local is_new = call('ZADD', closed_stretches, 'NX', whole(now), id) == 1
+    call('HINCRBY', meta, 'stretch_bytes', is_new and #stretch or #part)
+  end
+end
+
+local function drop_stretch(id)
+  if call('ZREM', closed_stretches, id) == 1 then
+    call('HINCRBY', meta, 'stretch_bytes', 0 - call('HSTRLEN', stretches, id))
+  end
+  call('HDEL', stretches, id)
 end
 
 local function first_members(set, count) return count > 0 and call('ZRANGE', set, 0, math.min(count, 500) - 1) or {} end
@@ -74,7 +87,7 @@ function write.prune(most_closed, most_slots, outbox_seconds)
     local rank = string.sub(member, TIME_DIGITS + 1, TIME_DIGITS + RANK_DIGITS)
     local incident, id = string.sub(member, -2 * ID_DIGITS, -ID_DIGITS - 1), string.sub(member, -ID_DIGITS)
     call('HDEL', alerts, id)
-    call('HDEL', stretches, id)
+    drop_stretch(id)
     call('ZREM', all_alerts, id)
     call('ZREM', alerts_by_closing, member)
     call('ZREM', alerts_by_key, string.sub(id, -KEY_DIGITS) .. id)
@@ -89,6 +102,14 @@ function write.prune(most_closed, most_slots, outbox_seconds)
   end
   call('EXPIRE', outbox, outbox_seconds)
   call('EXPIRE', outbox_alerts, outbox_seconds)
+end
+
+function write.prune_stretches(most_bytes)
+  local function is_over() return tonumber(call('HGET', meta, 'stretch_bytes') or 0) > tonumber(most_bytes) end
+  for _, id in ipairs(first_members(closed_stretches, is_over() and 500 or 0)) do
+    if not is_over() then break end
+    drop_stretch(id)
+  end
 end
 
 function write.receipt(receipt, digest, seconds) call('SET', receipt, digest, 'EX', seconds) end

@@ -11,7 +11,7 @@ from contextlib import closing, nullcontext
 
 import msgspec
 
-from amiss.errors import Busy, Conflict, NotFound, Unavailable
+from amiss.errors import Busy, Conflict, NoRoom, NotFound, Unavailable
 from amiss.store.claims import Claim
 from amiss.usecases.engine.definition import Definition
 from amiss.usecases.engine.intake import Intake, Outdated, take_in_series
@@ -46,7 +46,7 @@ class Asker:
     def tend(self) -> None:
         """Claims the streams that nobody asks for, and keeps those that it has."""
         now = time.monotonic()
-        # A stream's owner gets the first chance, which spares each batch the way through Redis.
+        # A stream's owner comes first, so the asking moves with the stream, and no batch goes through Redis.
         self._claim_at = {
             name: self._claim_at.get(name, now if self._streams.is_here(name) else now + _LOOK_SECONDS)
             for name in self._streams.store.asking()
@@ -56,7 +56,9 @@ class Asker:
             if claim := self._claims.get(name):
                 if not claim.take():
                     self._claims.pop(name, None)
-            elif (claim := Claim(self._streams.redis, f"amiss:lease:query:{name}", _CLAIM_SECONDS)).take():
+                continue
+            claim = Claim(self._streams.redis, f"amiss:lease:query:{name}", _CLAIM_SECONDS)
+            if claim.seize() if name in self._streams.loaded else claim.take():
                 self._claims[name] = claim
                 threading.Thread(target=self._follow, args=(name, claim), name=f"query:{name}", daemon=True).start()
 
@@ -74,6 +76,8 @@ class Asker:
                         else:
                             rest = min(2 * rest + 1, _LONGEST_RETRY_SECONDS, settings.step)
                             failed_settings, retry_at = settings, time.monotonic() + rest
+                except NoRoom:
+                    pause = _LONGEST_RETRY_SECONDS
                 except (Busy, Conflict, NotFound, Outdated, Unavailable):
                     pass  # The stream has changed, or Redis is away. The next look tells.
                 except Exception:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import gevent
 
-from amiss.errors import NotFound, Refusal
+from amiss.errors import NoRoom, NotFound, Refusal
 from amiss.records.cells import quote
 from amiss.records.pacing import in_pieces, paced
 from amiss.records.times import iso_seconds
@@ -86,9 +86,10 @@ def add_current(streams: Streams, name: str, alerts: Sequence[Document], also_ad
         for alert in alerts
         if alert["kind"] != SILENCE and (alert["state"] == "open" or (also_adapted and alert["reason"] == ADAPTED))
     )
-    for some in in_pieces(wanted, _CURRENT_AT_A_TIME):
-        for alert, current in zip(some, streams.ask(name, _current, some), strict=True):
-            alert["current"] = current
+    with suppress(NoRoom):  # The alerts of a stream that cannot be loaded are still listed.
+        for some in in_pieces(wanted, _CURRENT_AT_A_TIME):
+            for alert, current in zip(some, streams.ask(name, _current, some), strict=True):
+                alert["current"] = current
 
 
 def add_current_if_quick(streams: Streams, name: str, alerts: Sequence[Document], also_adapted: bool = False) -> None:

@@ -129,7 +129,9 @@ def delete(owner: Owner, *condition: list[str] | None) -> None:
     is_current = owner.is_loaded or owner.stored.status
     still_open = chain.from_iterable(context.alerts.open_pages(name)) if is_current else ()
     closed = (alerts.closed(alert, alerts.FORGOTTEN, now, now) for alert in still_open)
-    writes = chain(stored_alerts.announce(closed, owner.limits), [DELETE, format_2.removal(name)])
+    writes = chain(
+        stored_alerts.announce(closed, owner.limits, context.fleet.has_receivers), [DELETE, format_2.removal(name)]
+    )
     owner.lease.commit(writes, frees_memory=True)
     owner.discard()
     unlist(owner)

@@ -44,7 +44,8 @@ class Owner:
         self.writes: list[Write] = []
         """To be committed along with the engine's changes."""
         self.now = lease.now()
-        self.began_at, self.was_handed_over = time.monotonic(), lease.was_offered
+        self.unsettled_at = time.monotonic()
+        """When it came to this worker, or was last fed history."""
         self._engine: Engine | None = None
         self._journal: Journal | None = None
         self._drained: list[Changes] = []
@@ -129,7 +130,9 @@ class Owner:
         )
         if told := [alert for outcome in outcomes for alert in outcome.alerts]:
             as_stored(told, self._drain())
-        if not history:  # A backfill says nothing of the load to come.
+        if history:  # A backfill says nothing of the load to come, and is left to finish where it began.
+            self.unsettled_at = time.monotonic()
+        else:
             records, fields = sum(len(each.batch.keys) for each in intakes), intakes[0].batch.values.shape[1]
             self.footprint.add_load(load_of_batch(len(intakes), records, fields))
         if wanted_bytes:
@@ -279,8 +282,8 @@ class Owner:
 
     def _writes_of(self, changes: Changes) -> Iterator[Write]:
         yield from map(log.append, self._checkpoints.counted(changes.entries))
-        yield from alerts.store(changes.alerts, self.limits)
-        yield from (alerts.extend_stretch(*stretch) for stretch in changes.stretches)
+        yield from alerts.store(changes.alerts, self.limits, self.context.fleet.has_receivers)
+        yield from alerts.extend_stretches(changes.stretches, self.limits)
         yield from streams.describe(changes.definition, changes.status)
 
     def _schedule(self, due: float) -> None:

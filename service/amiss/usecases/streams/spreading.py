@@ -11,8 +11,8 @@ from amiss.usecases.streams.routing import Streams
 
 _CLAIM_SECONDS = 5
 _MOST_MOVES_A_TURN, _MOVES_AT_ONCE = 200, 4
-# A worker that has only just started may be one that keeps crashing.
-_YOUNGEST_WORKER_SECONDS = 3
+# Several workers often start together, so streams wait until none has joined or left for this long.
+_QUIET_SECONDS = 3
 # After a worker joins or leaves, streams are spread closely. At other times only a clear imbalance moves any, and
 # not those that have just come, since a stream that is fed in bursts would go back and forth.
 _SETTLING_SECONDS, _MARGIN_WHILE_SETTLING, _MARGIN = 60, 0.04, 0.15
@@ -24,7 +24,7 @@ class Spreading:
 
     def __init__(self, streams: Streams) -> None:
         self._streams = streams
-        self._first_seen: dict[str, float] = {}
+        self._addresses: set[str] = set()
         self._changed_at = time.monotonic()
 
     def take_turn(self) -> None:
@@ -44,20 +44,16 @@ class Spreading:
     def _plan(self, most: int) -> list[tuple[str, str]]:
         streams, now = self._streams, time.monotonic()
         reports = [report for report in streams.fleet.reports if not report.is_leaving]
-        if {report.address for report in reports} != self._first_seen.keys():
-            self._first_seen = {report.address: self._first_seen.get(report.address, now) for report in reports}
-            self._changed_at = now
-        # Replicas start several workers at once, and each should get its streams directly.
-        if streams.address not in self._first_seen or now < self._changed_at + _YOUNGEST_WORKER_SECONDS:
-            return []
-        if len(reports) < 2:
+        if (addresses := {report.address for report in reports}) != self._addresses:
+            self._addresses, self._changed_at = addresses, now
+        if len(reports) < 2 or streams.address not in self._addresses or now < self._changed_at + _QUIET_SECONDS:
             return []
         is_settling = now < self._changed_at + _SETTLING_SECONDS
         stay_after_a_hand_over = 0 if is_settling else _SHORTEST_STAY_AFTER_A_HAND_OVER_SECONDS
         sizes = {
             owner.name: owner.footprint.size
             for owner in streams.owners()
-            if now - owner.began_at > max(_SHORTEST_STAY_SECONDS, stay_after_a_hand_over * owner.was_handed_over)
+            if now - owner.unsettled_at > max(_SHORTEST_STAY_SECONDS, stay_after_a_hand_over * owner.lease.was_offered)
         }
         return Balance(reports).moves(streams.address, sizes, _MARGIN_WHILE_SETTLING if is_settling else _MARGIN, most)
 
