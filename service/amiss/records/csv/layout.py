@@ -80,6 +80,7 @@ class _Row(NamedTuple):
     start: int
     end: int
     after_blank: bool
+    has_prose_comma: bool
 
     @property
     def filled(self) -> int:
@@ -186,7 +187,7 @@ def _split_best(head: str, reading: Reading) -> tuple[str, list[_Row]]:
     if splits_header and (named > named_alone or (named == named_alone and not _is_one_column(lone, reading))):
         return delimiter, rows
     # Where nothing splits a header there is one column, and its commas are decimal. Spaces are the last resort.
-    if not any(row.numbers[0] for row in lone) and _fit(spaced := split(" "))[1]:
+    if not any(row.numbers[0] for row in lone[1:] or lone) and _fit(spaced := split(" "))[1]:
         return " ", spaced
     return _DELIMITERS[0], lone
 
@@ -227,7 +228,7 @@ def _split_head(head: str, names: set[str], delimiter: str, start: int = 0) -> l
             if any(cells := list(map(str.strip, raw))) and cells[0] not in ANNOTATIONS:
                 numbers = [bool(read_number(cell)) for cell in cells[: MOST_COLUMNS + 1]]
                 named = names.intersection(map(str.casefold, [cells[0].removeprefix("# "), *cells[1:]]))
-                rows.append(_Row(cells, numbers, len(named), start, end, after_blank))
+                rows.append(_Row(cells, numbers, len(named), start, end, after_blank, ", " in head[start:end]))
                 if len(rows) > 2 * _RECORDS_TO_SEE and len(rows) * len(cells) > _HEAD_CELLS:
                     break
             after_blank, start = not any(cells), end
@@ -254,7 +255,8 @@ def _header_among(rows: list[_Row], numeric: list[int], reading: Reading) -> _Ro
         elif row.filled >= header.filled or len(row.cells) == width != len(header.cells):
             # Right below a header that is as full, words may well be bad values.
             is_lone_name = width == 1 and not _MEASURE.search(row.cells[0])
-            are_names = (reading.is_file and (words > 1 or is_lone_name)) or " " in "".join(header.cells)
+            is_title = " " in "".join(header.cells) or header.has_prose_comma > row.has_prose_comma
+            are_names = is_title or (reading.is_file and (words > 1 or is_lone_name))
             if is_set_apart or (not records and (row.filled != header.filled or are_names)):
                 header, records = row, 0
         if records >= _RECORDS_TO_SEE or (not header and all(row.numbers) and not _YEAR.fullmatch(row.cells[0])):
