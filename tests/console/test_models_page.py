@@ -194,6 +194,16 @@ def test_ticks_outlast_a_new_decimal_mark_and_names_may_hold_commas(page, card, 
     assert api.get(model)["fields"] == ["Temp, °C", "Druck, bar", "step"]
 
 
+def test_a_new_file_is_asked_for_its_decimal_mark_anew_and_says_what_was_chosen(page, card, form):
+    form("sales.csv", "Sales 2026\nsales;n\n10.142;313\n14.672;310\n")
+    expect(card("Train a model")).to_contain_text("The header is the row with 'sales'")
+    expect(card("Train a model")).to_contain_text("set “Decimal mark” to comma or point")
+    page.get_by_label("Decimal mark").select_option("comma")
+    expect(card("Train a model")).not_to_contain_text("comma or point")
+    drop(page, "other.csv", as_csv("a,b,c", NOISE))
+    expect(page.get_by_label("Decimal mark")).to_have_value("")
+
+
 @pytest.mark.parametrize(
     ("body", "unticked", "left"),
     [(NOISE, "column 2", "column 1, column 3"), ({"fields": ["p", "q", "r"], "records": NOISE}, "q", "p, r")],

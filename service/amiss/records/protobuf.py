@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Hashable
 from typing import ClassVar, Generic, TypeVar
 
+import msgspec
 from google.protobuf.message import Message
 
 from amiss.records.faults import too_many
@@ -41,13 +42,12 @@ class Memo(dict[Hashable, Value], Generic[Value]):
         Memo._most_bytes = limits.stream_memory_bytes // 16
 
     def __missing__(self, encoded: Hashable) -> Value:
-        value = self._work(encoded)
+        value = self[encoded] = self._work(encoded)
+        Memo._bytes += len(repr(value)) + len(msgspec.msgpack.encode(encoded)) + _ENTRY_BYTES
         if Memo._bytes > Memo._most_bytes:
             Memo._bytes = 0
             for memo in Memo._all:
                 memo.clear()
-        Memo._bytes += len(repr(value)) + len(repr(encoded)) + _ENTRY_BYTES
-        self[encoded] = value
         if time.monotonic() > Memo._next_pause:
             pause()
             Memo._next_pause = time.monotonic() + TURN_SECONDS
