@@ -29,7 +29,7 @@ TOOLS = ("cat", "curl", "grep", "gzip", "head", "jq", "sed", "tail")
 # Any refusal fails the example, even in the middle of a pipe. Whatever URL curl is given, it calls the test's service.
 PRELUDE = """set -eo pipefail
 curl() {{ command curl -q -sS --fail-with-body --noproxy '*' --connect-to ::127.0.0.1:{port} "$@"; }}
-amiss() {{ [[ $1 == backtest ]] && "{amiss}" "$@"; }}
+amiss() {{ [[ $1 == backtest || $1 == apply ]] && "{amiss}" "$@"; }}
 python3() {{ "{python}" "$@"; }}
 """
 CAPTURED = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True}

@@ -15,7 +15,6 @@ from amiss.cli.configuration.files import as_yaml, read_streams
 from amiss.errors import Refusal
 from tests.support.client import Client
 from tests.support.processes import ROOT, Amiss
-from tests.support.prometheus import promtool
 from tests.support.streams import telemetry
 
 EXAMPLES = sorted((ROOT / "deploy/streams").glob("*.yaml"))
@@ -195,12 +194,3 @@ def test_the_published_schema_is_current_and_tells_good_files_from_bad(amiss):
         validator.validate(yaml.safe_load(text))
     for bad in ({"cieling": 1}, {"page": "often"}, {"step": "soon"}, {"rules": [{"ceiling": 1}]}):
         assert not validator.is_valid({"streams": {"a": bad}})
-
-
-def test_the_examples_apply_together_and_their_queries_are_promql(amiss, api, monkeypatch, tmp_path):
-    monkeypatch.setenv("AMISS_API_KEY", "secret")
-    assert amiss("apply", *EXAMPLES, "--url", api.url)[0] == 0
-    rules = [{"record": "checked", "expr": stream["query"]} for stream in api.get("/v1/streams")["streams"]]
-    assert len(rules) == 15
-    (tmp_path / "rules.yml").write_text(yaml.safe_dump({"groups": [{"name": "all", "rules": rules}]}))
-    promtool("check", "rules", "--lint=none", tmp_path / "rules.yml")
