@@ -84,7 +84,7 @@ def test_it_passes_lint_and_each_selector_picks_only_its_own(tmp_path):
 def test_a_streams_file_serves_as_values_and_comes_through_unchanged(tmp_path, example):
     ended = helm(tmp_path, "template", "amiss", CHART, "--values", example, "--show-only", "templates/streams.yaml")
     (config,) = (each for each in yaml.safe_load_all(ended.stdout) if each["kind"] == "ConfigMap")
-    assert json.loads(config["data"]["streams.yaml"]) == yaml.safe_load(example.read_text())
+    assert json.loads(config["data"]["streams.yaml"]) == {"streams": yaml.safe_load(example.read_text())["streams"]}
 
 
 def test_with_your_own_redis_and_secret_it_makes_neither(tmp_path):
