@@ -57,6 +57,27 @@ SHAPES: dict[str, Callable[[np.random.Generator, int], np.ndarray]] = {
 }
 
 
+def routes(rng: np.random.Generator, n: int, share: float, larger: list[float], sigma: float) -> np.ndarray:
+    """Requests of two common routes and a rare one, whose fields are so many times `larger`."""
+    sizes = np.array([np.ones(len(larger)), np.full(len(larger), 2.5), larger])
+    return sizes[rng.choice(3, n, p=[0.7 - share, 0.3, share])] * np.exp(sigma * correlated(rng, n, len(larger)))
+
+
+def with_group(rng: np.random.Generator, n: int, share: float, offset: list[float], width: float) -> np.ndarray:
+    values = correlated(rng, n, len(offset))
+    return np.where(rng.random((n, 1)) < share, width * values + offset, values)
+
+
+# Clean records, of which a share is of a rare kind.
+RARE_KINDS: dict[str, Callable[[np.random.Generator, int, float], np.ndarray]] = {
+    "a route, 1 field": lambda rng, n, share: routes(rng, n, share, [50], 0.4),
+    "a route, 2 fields": lambda rng, n, share: routes(rng, n, share, [3000, 40], 0.4),
+    "a route, apart in 1 of 5 fields": lambda rng, n, share: routes(rng, n, share, [30, 1, 1, 1, 1], 0.3),
+    "a group, 1 field": lambda rng, n, share: with_group(rng, n, share, [9], 1),
+    "a wide group, 6 fields": lambda rng, n, share: with_group(rng, n, share, [20] * 3 + [0] * 3, 3),
+}
+
+
 def scattered(rng: np.random.Generator, normal: np.ndarray, count: int) -> np.ndarray:
     """Anomalies in every direction, 2 to 5 times as far out as the 0.1% and 99.9% quantiles of the normal records."""
     low, high = np.quantile(normal, [0.001, 0.999], axis=0)
@@ -85,6 +106,12 @@ def screened(name: str, rows: int, seed: int) -> tuple[float, int, float]:
     return np.sum(aside >= rows) / (rows // 50), np.sum(aside < rows), caught
 
 
+def rate_with_rare_kind(name: str, share: float, seed: int) -> float:
+    rng = np.random.default_rng(100 + seed)
+    model = train_default(RARE_KINDS[name](rng, 20_000, share), 0.001)
+    return model.judge(RARE_KINDS[name](rng, FRESH, share)).flags.mean() / 0.001
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seeds", type=int, default=3)
@@ -101,6 +128,15 @@ def main() -> None:
         ]
         *rates, found, wronged, caught = np.mean(runs, axis=0)
         print(f"| {name} |", *(f"{rate:.2f} |" for rate in rates), f"{found:.0%} | {wronged:.0f} | {caught:.0%} |")
+
+    shares = (0.005, 0.01, 0.03, 0.05, 0.1)
+    print(
+        "\nThe rate at 0.1% with 20,000 clean rows, by the share of a rare kind among them: the worst of the seeds.\n"
+    )
+    print("| Kind | " + " | ".join(f"{share:.1%}" for share in shares) + " |\n" + "|---" * (len(shares) + 1) + "|")
+    for name in RARE_KINDS:
+        worst = (max(rate_with_rare_kind(name, share, seed) for seed in seeds) for share in shares)
+        print(f"| {name} |", *(f"{rate:.2f} |" for rate in worst))
 
 
 if __name__ == "__main__":

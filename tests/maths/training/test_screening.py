@@ -3,7 +3,7 @@ import pytest
 
 from amiss.maths.densities.scales import measure
 from amiss.maths.training.idle import apart_when_busy
-from benchmarks.shapes import SHAPES, correlated, idle, scattered, screened
+from benchmarks.shapes import RARE_KINDS, SHAPES, correlated, idle, scattered, screened
 from tests.support.models import DAVIS, fit, flags, parameters, rng, training
 
 
@@ -125,3 +125,25 @@ def test_spikes_are_nearly_always_found_beyond_busy_values_that_have_a_tail_of_t
         # The tail's last value may be nearer to the spikes than to the rest.
         found += apart[3000:].all() and apart[:3000].sum() <= 1
     assert found >= 36
+
+
+@pytest.mark.parametrize("share", [0.005, 0.05])
+@pytest.mark.parametrize("name", RARE_KINDS)
+def test_a_rare_kind_of_normal_record_keeps_the_rate(name, share):
+    model = fit(RARE_KINDS[name](rng(), 6000, share), false_alarm_rate=0.003)
+    assert len(training(model)["set_aside"]) <= 2
+    assert flags(model, RARE_KINDS[name](rng(1), 30_000, share)).mean() < 0.006
+
+
+def test_a_wild_record_goes_while_a_rare_route_stays_and_is_told_of():
+    model = fit(np.vstack([RARE_KINDS["a route, 2 fields"](rng(), 3000, 0.03), [[1e12, 50]]]), components=3)
+    assert training(model)["set_aside"] == [3000]
+    assert any("rare kind of normal record" in warning for warning in model.warnings)
+
+
+def test_scatter_above_positive_fields_is_no_rare_kind():
+    normal = np.exp(0.4 * correlated(rng(), 3000, 3))
+    evenly = rng(1).uniform(3, 10, (60, 3)) * normal.max(axis=0)
+    one_at_a_time = normal[:60] * np.where(np.arange(60)[:, None] % 3 == np.arange(3), 40, 1)
+    for anomalies in (evenly, one_at_a_time):
+        assert training(fit(np.vstack([normal, anomalies]), components=1))["set_aside"][-60:] == list(range(3000, 3060))

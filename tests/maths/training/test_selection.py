@@ -64,3 +64,12 @@ def test_the_model_says_what_it_compared_and_why_this_won():
     assert [each["family"] for each in selection["candidates"] if each["chosen"]] == ["gamma"]
     assert "gamma" in selection["reason"]
     assert selection["held_out_records"] == 1000
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_two_components_are_found_where_they_overlap(seed):
+    generator = rng(seed)
+    values = generator.normal(1.9 * (generator.random(5000) < 0.35), 1)
+    chosen, told = (exported(fit(values, **options)) for options in ({}, {"components": 2}))
+    assert (chosen["family"], len(chosen["parameters"]["weights"])) == ("mixture", 2)
+    assert chosen["training"]["log_likelihood"] == pytest.approx(told["training"]["log_likelihood"], abs=0.1)

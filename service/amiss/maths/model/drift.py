@@ -18,7 +18,8 @@ FEWEST_RECORDS = 200
 FALSE_DRIFT = 0.01  # the chance that is shared out among all tests; they overlap, so the true one is less
 LEAST_MOVE, LEAST_WIDENING = 0.1, 0.04  # in standard deviations
 LEAST_ODDS = 1.15  # for a share of records, over what was expected
-# Next to no normal record lies beyond the farthest cuts, which is surer than the count of training records says.
+# Next to no normal record lies beyond the farthest cuts or the last level, which is surer than the count of
+# training records says.
 FAR_CONFIDENCE = 3
 TAIL_CUTS = 4  # on each side, those beyond which the share of records is tested
 
@@ -88,15 +89,17 @@ class Monitor:
         trained = 1 / np.sum(mix**2 / self._records)
         below, blame = np.tensordot(mix, self._below, 1), mix @ self._blame
         expected_rare = np.tensordot(mix, self._rare, 1).max(axis=0)
+        # The share that one training record has in its segment. No expected share is known more finely than that.
+        grain = float(mix @ (1 / self._records))
 
-        field_z, matters = _test_fields(sketch.bins, below, trained, float(mix @ (1 / self._records)))
+        field_z, matters = _test_fields(sketch.bins, below, trained, grain)
         # A third of the chance goes to each of the fields, the scores, and the segments' own scores.
         fields = np.logical_or.reduce(matters & (field_z > _critical(field_z.size)), axis=1) & self._knows_fields
-        too_rare = _has_too_many(rare.sum(axis=0), seen, expected_rare, trained, len(LEVELS)).any()
+        confidence = np.append(np.ones(len(LEVELS) - 1), FAR_CONFIDENCE)
+        too_rare = _has_too_many(rare.sum(axis=0), seen, expected_rare, trained * confidence, grain, len(LEVELS)).any()
         tests = len(LEVELS) * int(np.count_nonzero(counts))
-        members = _has_too_many(rare, counts[:, None], self._rare.max(axis=1), self._records[:, None], tests).any(
-            axis=1
-        )
+        own = self._records[:, None]
+        members = _has_too_many(rare, counts[:, None], self._rare.max(axis=1), own, 1 / own, tests).any(axis=1)
         members &= len(counts) > 1
 
         z = field_z.max(axis=1)
@@ -112,16 +115,13 @@ def _critical(tests: int) -> float:
 
 
 def _has_too_many(
-    count: np.ndarray, seen: np.ndarray, share: np.ndarray, trained: np.ndarray | float, tests: int
+    count: np.ndarray, seen: np.ndarray, share: np.ndarray, trained: np.ndarray, grain: np.ndarray | float, tests: int
 ) -> np.ndarray:
-    return (_excess(count, seen, share, trained) > _critical(tests)) & (count > LEAST_ODDS * share * seen)
+    return (_excess(count, seen, share, trained) > _critical(tests)) & (count > LEAST_ODDS * (share + grain) * seen)
 
 
 def _test_fields(bins: np.ndarray, below: np.ndarray, trained: float, grain: float) -> tuple[np.ndarray, np.ndarray]:
-    """For each field and test, a z-score and whether the change matters: (d, tests) each.
-
-    `grain` is the share that one training record has in its segment. Expected shares are no finer than that.
-    """
+    """For each field and test, a z-score and whether the change matters: (d, tests) each."""
     seen = np.maximum(bins.sum(axis=1, keepdims=True), 1)
     observed, expected = bins / seen, np.diff(below, prepend=0, append=1)
     tests = []
@@ -141,7 +141,7 @@ def _test_fields(bins: np.ndarray, below: np.ndarray, trained: float, grain: flo
         share = np.cumsum(expected[:, :, side], axis=2)[:, :, :TAIL_CUTS].max(axis=0)
         tests.append((_excess(count, seen, share, trained * confidence), count > 1.5 * (share + grain) * seen))
     z, matters = (np.hstack(part) for part in zip(*tests, strict=True))
-    return z, matters & (seen >= FEWEST_RECORDS)
+    return np.where(seen >= FEWEST_RECORDS, z, 0), matters
 
 
 def _excess(count: np.ndarray, seen: np.ndarray, share: np.ndarray, trained: np.ndarray | float) -> np.ndarray:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 TAILS = np.array([0.001, 0.01, 0.04, 0.1, 0.2, 0.35])
 CUTS = 2 * (len(TAILS) + 1)
 # Records with p-values under these are counted. Those under the second are also blamed on a field.
-LEVELS = np.array([0.2, 0.05, 0.01, 0.001])
+LEVELS = np.array([0.2, 0.05, 0.01, 0.001, 1e-6])
 BLAMED_LEVEL = 1
 MOST_RECORDS = 50_000
 MOST_BLAMED = 500

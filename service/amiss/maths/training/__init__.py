@@ -67,14 +67,16 @@ def _train(
     if options.family != "auto":
         _refuse_any(*FAMILIES[options.family].ruled_out(values, recipe), values, rows, fields)
 
-    aside = find_anomalies(values, recipe.scales, options.seed) if options.robust else np.zeros(len(rows), dtype=bool)
+    aside = rare = np.zeros(len(rows), dtype=bool)
+    if options.robust:
+        aside, rare = find_anomalies(values, recipe.scales, options.seed)
     if aside.any():
         values = values[~aside]
         recipe = replace(recipe, scales=measure(values))
     too_large = np.abs(values) > np.minimum(1e100 * recipe.scales.spread, LARGEST_VALUE)
     way_out = "drop the records like it" if options.robust else "drop the record, or use `robust`"
     _refuse_any(too_large, f"that is too large to fit; {way_out}", values, rows[~aside], fields)
-    warnings = (*advice.about_fields(values, fields, recipe.scales), *advice.about_set_aside(aside))
+    warnings = (*advice.about_fields(values, fields, recipe.scales), *advice.about_screening(aside, rows[rare]))
 
     values = values.take(np.random.default_rng(options.seed).permutation(len(values)), axis=0)
     report: dict[str, Any] = {}

@@ -32,9 +32,14 @@ def about_fields(values: np.ndarray, fields: Sequence[str], scales: Scales) -> I
         )
 
 
-def about_set_aside(aside: np.ndarray) -> Iterator[str]:
-    """A warning if the (n,) mask holds more than a few records."""
+def about_screening(aside: np.ndarray, rare: np.ndarray) -> Iterator[str]:
+    """Warnings if the (n,) mask holds more than a few records, and about the indices of those of rare kinds."""
     count, total = int(aside.sum()), len(aside)
+    if len(rare):
+        yield (
+            f"{len(rare):,} of {total:,} records, such as record {rare[len(rare) // 2]}, are far from the rest but "
+            "like each other, and were kept as a rare kind of normal record. If they are anomalies, remove them."
+        )
     if count >= max(5, total / 500):
         yield (
             f"{count:,} of {total:,} records were set aside as anomalies, and their like will be flagged on top of the "

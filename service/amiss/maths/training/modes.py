@@ -1,5 +1,7 @@
 """Among records that stand apart from the rest, the groups that are a rare way of working and no anomalies."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.special import chdtri
 
@@ -23,25 +25,37 @@ def in_small_modes(suspects: np.ndarray, total: int, core: Components, ordinary_
     # Less density will do with more fields, where anomalies seldom crowd together by chance.
     dense = ordinary_score + frame.log_peaks.item() + d * LOG_2PI / 2 - np.log(LEAST_SHARE) + 0.8 * min(d - 1, 10)
 
-    in_mode, left = np.zeros(len(points), dtype=bool), np.arange(len(points))
-    for _ in range(MOST_GROUPS):
-        if len(left) < FEWEST_MEMBERS:
-            break
-        members, group = _densest_group(points[left])
-        found, left = left[members], left[~members]
+    in_mode = np.zeros(len(points), dtype=bool)
+    for found, group in groups_of(points, FEWEST_MEMBERS):
         # A group that is fitted to itself looks denser than it is.
         scores = group.scores(points) + np.log(total / len(found)) + 3 * d / len(found)
-        if len(found) >= FEWEST_MEMBERS and np.median(scores[found]) < dense and not _is_a_streak(group, centres):
-            # A mode has a tail of its own, which need not be a Gaussian's.
-            in_mode |= scores < np.median(scores[found]) + 8 + d
+        if np.median(scores[found]) < dense and not _is_a_streak(group, centres):
+            in_mode |= within_group(scores, found, d)
     return in_mode
 
 
-def _densest_group(points: np.ndarray) -> tuple[np.ndarray, Components]:
+def groups_of(points: np.ndarray, fewest: int) -> Iterator[tuple[np.ndarray, Components]]:
+    """Groups of `fewest` or more of the whitened (m, d) points, the densest first: their indices, and a Gaussian."""
+    left = np.arange(len(points))
+    for _ in range(MOST_GROUPS):
+        if len(left) < fewest:
+            return
+        members, group = _densest_group(points[left], fewest)
+        found, left = left[members], left[~members]
+        if len(found) >= fewest:
+            yield found, group
+
+
+def within_group(scores: np.ndarray, found: np.ndarray, width: int) -> np.ndarray:
+    """Which scores under a group's Gaussian are near those of its members. It has a tail, which may be heavier."""
+    return scores < np.median(scores[found]) + 8 + width
+
+
+def _densest_group(points: np.ndarray, fewest: int) -> tuple[np.ndarray, Components]:
     """Grow a Gaussian from where the (m, d) points are closest together: the (m,) mask of its members, and itself."""
     d, few = points.shape[1], sample(points, 300, seed=0)
     distances = np.array([np.square(few - point).sum(axis=1) for point in few])
-    count = max(FEWEST_MEMBERS, len(few) // 8)
+    count = max(fewest, len(few) // 8)
     inside = few[np.argsort(distances[np.sort(distances)[:, count - 1].argmin()])[:count]]
     for _ in range(8):
         mean = inside.mean(axis=0)

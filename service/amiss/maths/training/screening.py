@@ -1,7 +1,7 @@
 """`robust`: find the anomalies that are mixed into training data.
 
 Setting aside a normal record costs a false alarm each time that its like comes again. So a record goes only if it
-is among a few that break away from the tail of the rest, and is not part of a small but dense mode.
+is among a few that break away from the tail of the rest, and is not part of a small but dense mode or of a rare kind.
 """
 
 from dataclasses import replace
@@ -19,23 +19,41 @@ from amiss.maths.densities.starts import best_start
 from amiss.maths.model.tails import FEW, count_apart
 from amiss.maths.training.folds import fit_and_score, split
 from amiss.maths.training.idle import apart_when_busy
+from amiss.maths.training.kinds import LEAST_SUPPORT, in_rare_kinds
 from amiss.maths.training.modes import FARTHEST_MODE, in_small_modes
 
 FEWEST_RECORDS = 10  # among fewer, some record always seems apart
 FEWEST_HIDDEN = 10  # a second look is also a second chance to err, and its errors are small groups
 MOST_SET_ASIDE = 0.06
+MOST_ROUNDS = 4
 TRIMMED = 0.08
 SAMPLE = 2000
 # At each step the core takes in records up to this many nats past the trimming, so that it grows back over true tails.
 MARGINS = (0, 0, 0, 4, 4, 4)
 
 
-def find_anomalies(values: np.ndarray, scales: Scales, seed: int) -> np.ndarray:
-    """A mask, (n,), of the (n, d) records that stand apart from the rest."""
+def find_anomalies(values: np.ndarray, scales: Scales, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Two masks, (n,), of the (n, d) records that stand apart from the rest: the anomalies, and the rare kinds."""
+    aside, rare, ever_apart = np.zeros((3, len(values)), dtype=bool)
     if len(values) < FEWEST_RECORDS:
-        return np.zeros(len(values), dtype=bool)
-    when_busy = apart_when_busy(values, scales, int(MOST_SET_ASIDE * len(values)), seed)
-    return when_busy | _find_in_all_fields(values, scales, seed)
+        return aside, rare
+    rows, rest = np.arange(len(values)), values
+    for _ in range(MOST_ROUNDS):
+        when_busy = apart_when_busy(rest, scales, int(MOST_SET_ASIDE * len(rest)), seed)
+        apart = when_busy | _find_in_all_fields(rest, scales, seed)
+        ever_apart[rows[apart]] = True
+        kinds = in_rare_kinds(rest, apart)
+        rare[rows[kinds]] = True
+        if not kinds.any() or np.count_nonzero(~kinds) < FEWEST_RECORDS:
+            break
+        # A kind may have been all that made the break, or have hidden another.
+        rows, rest, apart, kinds = rows[~kinds], rest[~kinds], apart[~kinds], kinds[~kinds]
+        scales = measure(rest)
+    aside[rows] = apart & ~kinds
+    # If a kind was hiding as many anomalies, it is likelier to be some of them.
+    if rare.sum() < LEAST_SUPPORT * (rare | aside).sum():
+        return aside | (rare & ever_apart), np.zeros_like(rare)
+    return aside, rare
 
 
 def _find_in_all_fields(values: np.ndarray, scales: Scales, seed: int) -> np.ndarray:

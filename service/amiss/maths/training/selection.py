@@ -25,6 +25,7 @@ CLUSTER_COUNTS = (2, 3, 4, 5, 6, 8)
 FEW_CLUSTERS = 4
 COARSE_TILES = 4
 SHRINKAGE = 2.0
+PATIENT_STEPS, PATIENT_TOLERANCE = 60, 1e-4
 LEAST_GAIN = 0.005  # nats a record
 # Components × fields² sets the cost of scoring and the size of the document.
 LARGEST_MODEL = 50_000
@@ -68,6 +69,10 @@ def select(shuffled: np.ndarray, base: Recipe, most_tiles: int, progress: Progre
     trials, best = list(search.trials.values()), search.best()
     winner = _simplest_good_enough(trials, best)
     report = _report(trials, winner, best)
+    if rival := search.patient_rival(winner):
+        close = f"{rival} was close to {winner}, and clearly did better on {len(rival.scores):,} held-out records."
+        chosen = search.trials[rival.recipe.family, rival.recipe.components, 0]
+        winner, report = rival, _report(trials, chosen, chosen) | {"reason": f"Of {len(trials)} candidates, {close}"}
     if winner.recipe.shrinkage:
         return Choice(replace(winner.recipe, scales=base.scales), None, report)
     patient = replace(base, family=winner.recipe.family, components=winner.recipe.components, prune=True)
@@ -78,7 +83,7 @@ class _Search:
     """Candidates tried on the same folds, each once."""
 
     def __init__(self, values: np.ndarray, base: Recipe, most_tiles: int) -> None:
-        self.base = base
+        self.values, self.base = values, base
         self.trials: dict[tuple[str, int, float], Trial] = {}
         n, d = values.shape
         self.folds = list(islice(split(values), ceil(FOLDS * ENOUGH_HELD_OUT / n)))
@@ -98,18 +103,30 @@ class _Search:
             recipe = replace(self.base, family=family, components=components, shrinkage=shrinkage, prune=True, starts=1)
             steps = min(4 if shrinkage else 20, recipe.max_iterations)
             recipe = replace(recipe, max_iterations=steps, tolerance=0.01)
-            self.trials[family, components, shrinkage] = self._cross_validate(recipe, [None] * len(self.folds))
+            self.trials[family, components, shrinkage] = _cross_validate(recipe, self.folds, [None] * len(self.folds))
         return self.trials[family, components, shrinkage].mean
 
-    def _cross_validate(self, recipe: Recipe, starts: Sequence[Density | None]) -> Trial:
-        fits = (
-            fit_and_score(replace(recipe, start=start), *fold) for start, fold in zip(starts, self.folds, strict=True)
+    def patient_rival(self, winner: Trial) -> Trial | None:
+        """The fit with one more component, if it came close and clearly wins with more steps, on every fold.
+
+        Where components overlap, the gain is small and EM finds it slowly, so the quick trials miss it.
+        """
+        family, count = "skewed" if winner.recipe.family == "skewed" else "mixture", winner.recipe.components + 1
+        rival = self.trials.get((family, count, 0))
+        if not rival or winner.recipe.shrinkage or count > FEW_CLUSTERS or rival.mean > winner.mean + LEAST_GAIN:
+            return None
+        steps = min(PATIENT_STEPS, self.base.max_iterations)
+        recipes = [replace(each.recipe, max_iterations=steps, tolerance=PATIENT_TOLERANCE) for each in (rival, winner)]
+        # Most such rivals do not even fit their own records much better, which one fit shows.
+        (more, better), (fewer, worse) = (
+            fit_and_score(replace(recipe, start=each.densities[0]), self.values, self.values)
+            for recipe, each in zip(recipes, (rival, winner), strict=True)
         )
-        densities, pieces = zip(*fits, strict=True)
-        scores = np.concatenate(pieces)
-        # One wild record must not decide.
-        scores = np.minimum(scores, np.sort(scores)[len(scores) * 9 // 10] + 50)
-        return Trial(recipe, densities, scores, float(scores.mean()))
+        if worse.sum() - better.sum() < 6 + 2 * (more.size - fewer.size):
+            return None
+        folds = list(split(self.values))
+        rival, winner = (_cross_validate(recipe, folds, [None] * len(folds)) for recipe in recipes)
+        return rival if _clearly_beats(rival, winner) else None
 
     def count_clusters(self, family: str) -> bool:
         """Try 1, 2, 3, ... textbook components, and say whether the gains came to an end."""
@@ -133,7 +150,7 @@ class _Search:
             fresh = self.trials[family, count, 0]
             if _clearly_beats(best, fresh):
                 starts = [density.simplified(count) for density in leader.densities if isinstance(density, Mixture)]
-                merged = self._cross_validate(fresh.recipe, starts)
+                merged = _cross_validate(fresh.recipe, self.folds, starts)
                 self.trials[family, count, 0] = min(fresh, merged, key=lambda trial: trial.mean)
             leader = self.trials[family, count, 0]
             if _clearly_beats(best, leader):
@@ -144,6 +161,17 @@ class _Search:
         one = self.attempt(family, 1, SHRINKAGE)
         if self.attempt(family, min(COARSE_TILES, self.most_tiles), SHRINKAGE) < one - LEAST_GAIN:
             self.attempt(family, self.most_tiles, SHRINKAGE)
+
+
+def _cross_validate(
+    recipe: Recipe, folds: list[tuple[np.ndarray, np.ndarray]], starts: Sequence[Density | None]
+) -> Trial:
+    fits = (fit_and_score(replace(recipe, start=start), *fold) for start, fold in zip(starts, folds, strict=True))
+    densities, pieces = zip(*fits, strict=True)
+    scores = np.concatenate(pieces)
+    # One wild record must not decide.
+    scores = np.minimum(scores, np.sort(scores)[len(scores) * 9 // 10] + 50)
+    return Trial(recipe, densities, scores, float(scores.mean()))
 
 
 def _simplest_good_enough(trials: list[Trial], best: Trial) -> Trial:
