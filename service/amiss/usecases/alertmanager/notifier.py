@@ -36,6 +36,8 @@ RETRY_SECONDS = 1
 
 _CLAIM_SECONDS = 3 * TIMEOUT_SECONDS
 _ALERTS_AT_A_TIME = 100
+_REPEATS_A_SECOND, _LONGEST_REPEAT_SECONDS = 200, 240
+"""A storm is repeated less often, so that it leaves the worker to its feeding."""
 _JUDGING_SECONDS = 10
 """A new alert waits at most this long for its incident to be judged, so that it is not sent under two labels."""
 
@@ -71,7 +73,7 @@ class Notifier:
         def is_ready(alert: Document) -> bool:
             return iso_seconds(alert["opened_at"]) <= judged_until or alert["reason"] == FORGOTTEN
 
-        repeat_at = now + REPEAT_SECONDS if repeating else repeat_at
+        repeat_at = math.inf if repeating else repeat_at
         position, sent = delivered, set[str]()
         start = min(delivered, _closed_repeated_from(now)) if repeating else delivered
         for page in self._outbox.pages_after(stream, start, _ALERTS_AT_A_TIME):
@@ -91,7 +93,11 @@ class Notifier:
         for still_open in self._streams.alerts.open_pages(stream, _ALERTS_AT_A_TIME) if repeating else ():
             news = [(alert, now + LIFE_SECONDS) for alert in still_open if alert["id"] not in sent and is_ready(alert)]
             if news:
+                sent.update(alert["id"] for alert, _ in news)
                 repeat_at = min(repeat_at, self._send(notices, news, now, claim))
+        if repeating:
+            wait = min(max(REPEAT_SECONDS, len(sent) / _REPEATS_A_SECOND), _LONGEST_REPEAT_SECONDS)
+            repeat_at = min(repeat_at, now + wait)
         self._outbox.note(
             stream, self._alertmanager.id, Progress(position, repeat_at, max(relabelled, last_relabelled))
         )

@@ -20,6 +20,8 @@ _ADOPTED = "It pages because it was stored by an earlier release, in which every
 class Correlator:
     def __init__(self, grouping: Grouping | None = None, paging: Paging | None = None) -> None:
         self.grouping, self.paging = grouping or Grouping(), paging or Paging()
+        self.settled: list[str] = []
+        """Alerts that are only counted, in incidents that page. Nothing but their closing matters any more."""
         self._changed: dict[str, float] = {}
         """By id, the time of its latest update."""
 
@@ -28,23 +30,23 @@ class Correlator:
         return [self.grouping.incidents[each] for each in self._changed if each in self.grouping.incidents]
 
     def apply(self, source: Source, updates: Iterable[Update]) -> None:
-        for update in updates:
-            if update.change == Change.JUDGED:
-                self.paging.note_verdict(source, update)
-            elif incident := self.grouping.apply(source, update):
-                self.paging.apply(source, update, incident)
-                self._changed[incident.id] = update.time
+        for incident, run in self.grouping.apply(source, updates):
+            if run[0].change == Change.JUDGED:
+                self.paging.note_verdict(source, run[0])
+            elif incident:
+                self.settled += self.paging.apply(source, run, incident)
+                self._changed[incident.id] = run[-1].time
 
     def adopt(self, source: Source, updates: Iterable[Update]) -> None:
         """For alerts that an earlier release grouped and sent. They stay as they are, and page nobody again."""
         for update in updates:
-            if update.change != Change.OPENED:
+            if update.change == Change.OPENED:
+                self.grouping.open(source, [update], incident := self.grouping.given(source, update))
+                incident.paged_time, incident.why = incident.time, _ADOPTED
+                self.paging.apply(source, [update], incident)
+                self._changed[incident.id] = update.time
+            else:
                 self.apply(source, [update])
-                continue
-            incident = self.grouping.open(source, update, self.grouping.given(source, update))
-            incident.paged_time, incident.why = incident.time, _ADOPTED
-            self.paging.apply(source, update, incident)
-            self._changed[incident.id] = update.time
         for _ in self.events():
             pass
 
@@ -63,6 +65,8 @@ def events_of(incident: Incident, time: float) -> Iterator[Event]:
         incident.notified = last = now
         incident.paged_as[incident.id] = incident.id
         yield "page"
+    elif incident.open_count and not last.ended and time <= last.time:
+        last.breadth, last.surprise = now.breadth, now.surprise  # The rest of one moment's records is no news.
     elif incident.open_count and (last.ended or _is_worse(now, last)):
         incident.notified = last = now
         yield "worse"
@@ -72,7 +76,7 @@ def events_of(incident: Incident, time: float) -> Iterator[Event]:
 
 
 def _is_worse(now: Notified, last: Notified) -> bool:
-    if now.time > last.time and now.breadth >= _MUCH_WORSE * last.breadth:
+    if now.breadth >= _MUCH_WORSE * last.breadth:
         return True
     return now.time >= last.time + _QUIET_SECONDS and (
         now.breadth >= _WORSE_SERIES * last.breadth

@@ -8,6 +8,8 @@ label. A burst far above the scope's usual rate is one incident, whatever its la
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import attrgetter
 
 from amiss.records.labels import split_key
 from amiss.usecases.engine.alerts import SUPERSEDED
@@ -43,7 +45,6 @@ class Grouping:
         self._openings: Counter[tuple[str, bool, int]] = Counter()
         self._rates: dict[tuple[str, int], float] = {}
         self._superseded: dict[tuple[str, str], str] = {}
-        self._storm: tuple[tuple[object, ...], str] = (), ""
         for incident in incidents:
             self._add(incident)
 
@@ -59,20 +60,26 @@ class Grouping:
         """For one whose opening was applied here."""
         return self.find(self._of_alert.get(alert_id))
 
-    def apply(self, source: Source, update: Update) -> Incident | None:
-        """The alert's incident, unless that is no longer kept."""
-        if update.change == Change.OPENED:
-            return self.open(source, update, self._incident_for(source, update))
-        incident = self.incident_of(update)
-        if incident is None or source.stream not in incident.parts:
-            return None
-        if update.change == Change.CLOSED and incident.parts[source.stream].open_count:
-            incident.open_count -= 1
-            incident.parts[source.stream].open_count -= 1
-            incident.last_change = max(incident.last_change, update.time)
-            if update.outcome == SUPERSEDED:
-                self._superseded[source.stream, update.key] = incident.id
-        return incident
+    def apply(self, source: Source, updates: Iterable[Update]) -> Iterator[tuple[Incident | None, list[Update]]]:
+        """Applies them in order, and yields after each with its incident, if that is still kept.
+
+        Once an incident is a storm, the like updates of one minute are applied and yielded together.
+        """
+        for _, alike in groupby(updates, _likeness):
+            for update in alike:
+                is_opening = update.change == Change.OPENED
+                is_successor = (source.stream, update.key) in self._superseded
+                incident = self._incident_for(source, update) if is_opening else self.incident_of(update)
+                # Without an id, only an opening shows that the next ones belong to the same incident.
+                is_storm = incident and incident.alert_count > MOST_MEMBERS and (update.incident or is_opening)
+                run = [update, *alike] if is_storm and not is_successor else [update]  # noqa: B031
+                if incident and is_opening:
+                    self.open(source, run, incident)
+                elif incident and source.stream not in incident.parts:
+                    incident = None
+                elif incident and update.change == Change.CLOSED:
+                    self._close(source, run, incident)
+                yield incident, run
 
     def given(self, source: Source, update: Update) -> Incident:
         """The incident that the alert was given or, if there is none, a new one."""
@@ -80,40 +87,45 @@ class Grouping:
             Incident(update.incident or update.alert, source.scope, update.time, update.time, update.rehearsed)
         )
 
-    def open(self, source: Source, update: Update, incident: Incident) -> Incident:
-        time, minute = update.time, int(update.time // 60)
-        self._of_alert[update.alert] = incident.id
-        incident.alert_count += 1
-        incident.open_count += 1
-        incident.openings[minute] = incident.openings.get(minute, 0) + 1
-        self._openings[source.scope, update.rehearsed, minute] += 1
-        incident.time, incident.last_opening = min(incident.time, time), max(incident.last_opening, time)
-        incident.last_change = max(incident.last_change, time)
-        part = incident.parts.get(source.stream) or incident.parts.setdefault(source.stream, Part())
-        part.open_count += 1
-        if (stored_under := update.incident or incident.id) not in part.ids:
+    def open(self, source: Source, run: list[Update], incident: Incident) -> None:
+        """The alerts of a `run` open in one minute."""
+        first, count, last_time = run[0], len(run), run[-1].time
+        minute = int(first.time // 60)
+        self._of_alert |= dict.fromkeys(map(attrgetter("alert"), run), incident.id)
+        incident.alert_count += count
+        incident.open_count += count
+        incident.openings[minute] = incident.openings.get(minute, 0) + count
+        self._openings[source.scope, first.rehearsed, minute] += count
+        incident.time, incident.last_opening = min(incident.time, first.time), max(incident.last_opening, last_time)
+        incident.last_change = max(incident.last_change, last_time)
+        part = incident.parts.setdefault(source.stream, Part())
+        part.open_count += count
+        if (stored_under := first.incident or incident.id) not in part.ids:
             part.ids.append(stored_under)
-        if update.moment is not None:
-            moments = (*(part.moments or ()), update.moment)
+        if first.moment is not None:
+            moments = (*(part.moments or ()), first.moment)
             part.moments = min(moments), max(moments)
         usual = self.usual[source.scope]
-        usual.count(time)
+        usual.count(first.time, count)
         if incident.alert_count <= MOST_MEMBERS:  # A storm says nothing of which labels are common.
-            labels = _labels(source, update)
+            labels = _labels(source, first)
             usual.count_names(source.stream, labels)
             incident.labels.update(labels[: max(MOST_LABELS - len(incident.labels), 0)])
-        return incident
+
+    def _close(self, source: Source, run: list[Update], incident: Incident) -> None:
+        part = incident.parts[source.stream]
+        count = min(len(run), part.open_count)
+        incident.open_count -= count
+        part.open_count -= count
+        incident.last_change = max(incident.last_change, run[-1].time)
+        if run[0].outcome == SUPERSEDED:
+            self._superseded |= {(source.stream, update.key): incident.id for update in run}
 
     def _incident_for(self, source: Source, update: Update) -> Incident:
         """An alert that was given an incident keeps it. If another stream began its like meanwhile, the two merge."""
         before = self.find(self._superseded.pop((source.stream, update.key), None))
         if before and not _may_take(before, source, update):
             before = None
-        given, when = self.find(update.incident), (source.stream, update.rehearsed, update.time // 60)
-        # In a storm, the alerts of one minute need not each be compared with every incident.
-        storm = self.find(self._storm[1]) if self._storm[0] == when else None
-        if storm and not before and (given is storm or not update.incident) and _gap(storm, source, update) <= 60:
-            return storm
         alike = [before] if before else list(self._alike(source, update))
         if update.incident or not alike:
             alike.append(self.given(source, update))
@@ -122,8 +134,6 @@ class Grouping:
             oldest.absorb(each)
             del self.incidents[each.id]
             self._merged_into[each.id] = oldest.id
-        if oldest.alert_count > MOST_MEMBERS and not before:
-            self._storm = when, oldest.id
         return oldest
 
     def _alike(self, source: Source, update: Update) -> Iterator[Incident]:
@@ -159,6 +169,11 @@ class Grouping:
         for minute, count in incident.openings.items():
             self._openings[incident.scope, incident.rehearsed, minute] += count
         return incident
+
+
+def _likeness(each: Update) -> tuple[object, ...]:
+    minutes = each.time // 60, each.moment and each.moment // 60
+    return each.change, minutes, each.incident, each.rehearsed, each.kind, each.page, each.outcome
 
 
 def _gap(incident: Incident, source: Source, update: Update) -> float:

@@ -6,6 +6,7 @@ stream's bar is the weight that only `pages_per_week` of its past incidents pass
 
 import math
 from collections import defaultdict
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -24,7 +25,7 @@ _ALWAYS_PAGE = {"limit": "passed a limit", SILENCE: "has gone silent"}
 _FARTHEST = 100
 """A surprise beyond this tells more of a narrow range than of a large fault."""
 _OUTAGE_FACTOR = 4
-_WEIGHT_OF_OTHERS = 1.0
+_WEIGHT_OF_OTHERS, _WORST_LOOKED_AT = 1.0, 3
 _MOST_RAISE = 2
 """A page counts as at most so many times the bar, so that a run of real outages does not hide the next."""
 _FEWEST_KEPT, _ALERTS_KEPT_A_KEY = 100, 20
@@ -77,7 +78,29 @@ class Paging:
             kept = [*history.confirmed.items(), (update.alert, _likeness(update))]
             history.confirmed = dict(kept[-_ALERTS_KEPT_A_KEY:])
 
-    def apply(self, source: Source, update: Update, incident: Incident) -> None:
+    def apply(self, source: Source, run: list[Update], incident: Incident) -> list[str]:
+        """For like updates. Gives the alerts that open in a storm which pages, and that are only counted."""
+        for at, update in enumerate(run):
+            if incident.pages and len(run) - at > 1:
+                return self._count(source, run[at:], incident)
+            self._apply(source, update, incident)
+        return []
+
+    def _count(self, source: Source, run: list[Update], incident: Incident) -> list[str]:
+        """Only the members' keys, and the worst of the others, can still change the page."""
+        keys = {member.key for member in incident.members.values() if member.stream == source.stream}
+        own, others = [each for each in run if each.key in keys], [each for each in run if each.key not in keys]
+        if run[0].change == Change.OPENED:
+            others.sort(key=attrgetter("critical", "surprise"))
+            own += [others.pop() for _ in others[:_WORST_LOOKED_AT]][::-1]
+            incident.others += len(others)
+            incident.weight += _WEIGHT_OF_OTHERS * len(others) * _is_weighed(run[0])
+        incident.critical |= any(each.critical for each in others)
+        for update in own:
+            self._apply(source, update, incident)
+        return [each.alert for each in others] if run[0].change == Change.OPENED else []
+
+    def _apply(self, source: Source, update: Update, incident: Incident) -> None:
         incident.critical |= update.critical
         member = self._member(source, update, incident)
         if member:
@@ -98,9 +121,11 @@ class Paging:
         """None for a key that is only counted."""
         name = f"{source.stream} {update.kind} {update.key}"
         member = incident.members.get(name)
-        if member or update.change != Change.OPENED:
+        if member or (update.change != Change.OPENED and (incident.pages or not update.collapsed)):
             return member
-        if len(incident.members) >= MOST_MEMBERS and not _make_room(incident, update):
+        if update.change != Change.OPENED:  # An outage must not hide in a crowd.
+            incident.members.pop(_lightest(incident), None)
+        elif len(incident.members) >= MOST_MEMBERS and not _make_room(incident, update):
             incident.others += 1
             incident.weight += _WEIGHT_OF_OTHERS * _is_weighed(update)
             return None
@@ -183,17 +208,15 @@ def weight_of(member: Member) -> float:
 
 def _make_room(incident: Incident, update: Update) -> bool:
     """In a large incident, a key that is far worse than any member so far takes the place of the lightest."""
-    members = incident.members
-    # Looking through the members for each alert of a storm would be slow, and the newest is usually the worst.
-    if not _is_far_worse(update, next(reversed(members.values()))):
+    if not all(_is_far_worse(update, member) for member in incident.members.values()):
         return False
-    if not all(_is_far_worse(update, member) for member in members.values()):
-        worst = max(members, key=lambda name: (members[name].critical, members[name].surprise))
-        members[worst] = members.pop(worst)
-        return False
-    del members[min(members, key=lambda name: members[name].weight)]
+    del incident.members[_lightest(incident)]
     incident.others += 1
     return True
+
+
+def _lightest(incident: Incident) -> str:
+    return min(incident.members, key=lambda name: incident.members[name].weight, default="")
 
 
 def _is_far_worse(update: Update, member: Member) -> bool:

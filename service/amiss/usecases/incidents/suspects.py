@@ -11,7 +11,7 @@ MOST_SUSPECTS = 5
 # A starved resource is more often the cause than the latencies and errors that follow it.
 _RESOURCE = re.compile(r"cpu|mem|heap|disk|swap|throttl|connection|pool|queue|lock(?<!block)(?<!clock)", re.IGNORECASE)
 _RESOURCE_BONUS = 1
-_HEAD_START = 1.5
+_HEAD_START = 2
 """What is lost for each doubling of the minutes since the incident began, in doublings of weight."""
 
 

@@ -76,7 +76,10 @@ class Tracker:
             if np.count_nonzero(verdicts.flags):
                 at = (verdicts.flags & ~verdicts.late).nonzero()[0]
                 parts = verdicts.values, verdicts.expected, verdicts.low, verdicts.high
-                seen.append((rows[at], indices[at], np.stack([part[at] for part in parts], axis=-1)))
+                value, _, low, high = readings = [part[at] for part in parts]
+                # A record is flagged until its alert closes. Under a model there is no range, and the flag must do.
+                out = ((value < low) | (value > high)).any(axis=1) | np.isnan(low).all(axis=1)
+                seen.append((rows[at[out]], indices[at[out]], np.stack(readings, axis=-1)[out]))
             if watcher:
                 watcher(indices, rows, verdicts)
 
@@ -90,6 +93,8 @@ class Tracker:
 
     def updates(self, alerts: Sequence[Document], rehearsed: Sequence[Document] = ()) -> list[Update]:
         """In order of time. Call it after each `Engine.drain`, with the alerts' new versions."""
+        if not (alerts or rehearsed or self._flagged):
+            return []
         found: list[Update] = []
         for versions, is_rehearsed in ((rehearsed, True), (alerts, False)):
             for piece in in_pieces(versions, 1000) if versions else ():
@@ -98,9 +103,10 @@ class Tracker:
         flagged, self._flagged = self._flagged, []
         for some in flagged:
             found += self._checks(some)
-        for update in found:
-            if update.change == Change.CLOSED:
-                self._forget(update.alert)
+        closed = [update.alert for update in found if update.change == Change.CLOSED]
+        self.stop_checking(closed)
+        for alert_id in closed:
+            del self._open[alert_id]
         return sorted(found, key=attrgetter("time"))
 
     def note_incidents(self, updates: Iterable[Update]) -> None:
@@ -108,6 +114,13 @@ class Tracker:
         for update in updates:
             if update.change == Change.OPENED and (followed := self._open.get(update.alert)):
                 followed.incident = update.incident
+
+    def stop_checking(self, alert_ids: Iterable[str]) -> None:
+        for alert_id in alert_ids:
+            if followed := self._open.get(alert_id):
+                followed.checks_done = len(CHECKS)
+                if followed.row in self._watched:
+                    self._schedule(followed.row)
 
     def _changes(self, alert: Document, rehearsed: bool) -> Iterator[Update]:
         followed = self._open.get(alert["id"])
@@ -147,12 +160,6 @@ class Tracker:
             self._watched[row].append(followed)
             self._due[row] = min(self._due[row], followed.due)
         return followed
-
-    def _forget(self, alert_id: str) -> None:
-        followed = self._open.pop(alert_id)
-        followed.checks_done = len(CHECKS)
-        if followed.row in self._watched:
-            self._schedule(followed.row)
 
     def _schedule(self, row: int) -> None:
         waiting = self._watched[row] = [each for each in self._watched[row] if each.checks_done < len(CHECKS)]

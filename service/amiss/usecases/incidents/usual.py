@@ -18,9 +18,9 @@ class Usual(Struct):
     streams: dict[str, float] = {}
     labels: dict[str, float] = {}
 
-    def count(self, time: float) -> None:
+    def count(self, time: float, alerts: int) -> None:
         hour = int(time // _HOUR)
-        self.hours[hour] = self.hours.get(hour, 0) + 1
+        self.hours[hour] = self.hours.get(hour, 0) + alerts
         if len(self.hours) > _HOURS_KEPT:
             del self.hours[next(iter(self.hours))]
 

@@ -16,7 +16,7 @@ from itertools import chain, islice
 import msgspec
 
 from amiss.errors import Conflict, Refusal
-from amiss.records.pacing import in_pieces, paced
+from amiss.records.pacing import paced
 from amiss.store import incidents as stored
 from amiss.store.lease import Lease, NotOwner, Write
 from amiss.usecases.engine.alerts import SUPERSEDED
@@ -96,12 +96,10 @@ class Journal:
     def _give_incidents(self, updates: list[Update]) -> dict[str, str]:
         source = self.tracker.source
         grouping = scopes.read_grouping(self._context, source, updates)
-        for piece in in_pieces(updates, 1000):
-            for update in piece:
-                grouping.apply(source, update)
-        for update in updates:
-            if not update.incident and (incident := grouping.incident_of(update)):
-                update.incident = incident.id
+        for incident, run in list(paced(grouping.apply(source, updates))):
+            if incident and not run[0].incident and (whole := grouping.find(incident.id)):
+                for update in run:
+                    update.incident = whole.id
         self.tracker.note_incidents(updates)
         return {each.alert: each.incident for each in updates if each.change == Change.OPENED and each.incident}
 
@@ -126,9 +124,11 @@ class Journal:
                 return True
             self._lease.confirm()  # A newer owner may have taken the cursor past all of these.
             learned = learned._replace(cursor=stored.Cursor(entry.name, max(entry.until, learned.cursor.until)))
-            writes = scopes.applied(context, entry.source, entry.updates, learned, self._lease.now(), entry.adopted)
+            now = self._lease.now()
+            writes, settled = scopes.applied(context, entry.source, entry.updates, learned, now, entry.adopted)
             if not context.incidents.save(claim, writes):
                 return False
+        self.tracker.stop_checking(settled)
         del self._waiting[0]
         return True
 

@@ -21,7 +21,8 @@ def review(
     streams: Streams, page: Page, since: float | None = None, until: float = math.inf, scope: str | None = None
 ) -> Document:
     """Of the alerts that opened in that time."""
-    since = (time.time() if math.isinf(until) else until) - WEEK if since is None else since
+    if since is None:
+        since = (time.time() if math.isinf(until) else until) - WEEK
     names, cursor = streams.store.page(page)
     found = []
     for name in names:

@@ -85,7 +85,8 @@ def read_grouping(
 
 def applied(
     context: Context, source: Source, updates: Sequence[Update], learned: Learned, now: float, adopted: bool
-) -> list[Write]:
+) -> tuple[list[Write], list[str]]:
+    """The writes, and `Correlator.settled`."""
     grouping, stream = read_grouping(context, source, updates, learned), source.stream
     before = {name: each.pages for name, each in grouping.incidents.items()}
     keys = {(stream, key): from_document(each, KeyHistory) for key, each in learned.keys.items()}
@@ -105,7 +106,7 @@ def applied(
         stream=_to_document(paging.streams[stream]),
         keys={key: _to_document(paging.keys[stream, key]) for _, key in paging.changed_keys},
     )
-    return [*writes, *stored.note_learned(source.scope, stream, learned, now)]
+    return [*writes, *stored.note_learned(source.scope, stream, learned, now)], correlator.settled
 
 
 def note_verdict(context: Context, incident_id: str, verdict: str) -> None:

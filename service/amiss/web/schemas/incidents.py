@@ -1,3 +1,5 @@
+from typing import Any
+
 from marshmallow import Schema
 
 from amiss.web.schemas.common import Paging, given, next_page
@@ -5,11 +7,21 @@ from amiss.web.schemas.fields import NAME, Flag, Text
 from amiss.web.schemas.stream_fields import Labels, Moment, ShortText
 from amiss.web.schemas.streams import AlertField, AlertOfStream, Incident, IncidentPaging
 
+_YEAR_9999 = 253_370_764_800
+
+
+class _Date(Moment):
+    """One that can be written out again."""
+
+    def read(self, value: Any) -> float | None:
+        seconds = super().read(value)
+        return seconds if seconds is not None and 0 <= seconds < _YEAR_9999 else None
+
 
 class ScopedRange(Paging):
     scope = Text("Only those of this scope.", pattern=NAME)
-    since = Moment("Nothing from before this time: ISO 8601, or Unix seconds.")
-    until = Moment("Nothing from after this time.")
+    since = _Date("Nothing from before this time: ISO 8601, or Unix seconds.")
+    until = _Date("Nothing from after this time.")
 
 
 class IncidentFilters(IncidentPaging, ScopedRange):
@@ -18,7 +30,7 @@ class IncidentFilters(IncidentPaging, ScopedRange):
 
 class NewEvent(Schema):
     text = ShortText("What happened.", longest=1000)
-    time = Moment("When: ISO 8601, or Unix seconds. Unless given, now.")
+    time = _Date("When: ISO 8601, or Unix seconds. Unless given, now.")
     labels = Labels("Anything else worth keeping with it.")
     scope = Text("Unless given, `default`.", pattern=NAME)
 

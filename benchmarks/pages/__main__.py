@@ -1,0 +1,72 @@
+"""Whether pages are few and right, with default settings: python -m benchmarks.pages DATA [PART...]."""
+
+from functools import cache
+from pathlib import Path
+
+import click
+
+from benchmarks.pages import estates, quality, storm
+from benchmarks.speed.rig import Table, times
+
+OUTAGES = {
+    "one series, to nothing": (1, 0, 100),
+    "one series, to a twentieth": (1, 0.05, 50),
+    "three series": (3, 0, 50),
+}
+"""How many series at once, the share that is left of each, and how many such outages."""
+SEED = 1
+"""The design was settled on outages of seed 0."""
+
+
+@cache
+def _machines(data):
+    estate = estates.machines(data)
+    return estate, estates.updates_of(estate)
+
+
+def _print(title, rows):
+    table = None
+    for name, cells in rows:
+        table = table or Table(title, "", *cells)
+        table.row(name, *cells.values())
+
+
+def services(data, _):
+    estate, runs = estates.services(data)
+    _print("Pages on 30 services", quality.on_services(estate, runs, estates.updates_of(estate)))
+
+
+def machines(data, _):
+    _print("Pages on 50 machines", [("300 series", quality.on_machines(*_machines(data)))])
+
+
+def outages(data, _):
+    rows = (
+        (name, quality.on_outages(*_machines(data), count, at_once, left, SEED))
+        for name, (at_once, left, count) in OUTAGES.items()
+    )
+    _print("Outages of an hour, put into the machines' busy series", rows)
+
+
+def storms(_, keys):
+    seconds, told = storm.measure(keys)
+    table = Table(f"A storm of {keys:,} alerts: processor seconds", "", "Without incidents", "With", "Ratio")
+    for stage, (without, with_them) in (seconds | {"in all": sum(seconds.values())}).items():
+        table.row(stage, float(without), float(with_them), times(with_them / without))
+    print("\nThe webhook gets:", ", ".join(f"{event} at {count:,} alerts" for event, count in told))
+
+
+PARTS = {"services": services, "machines": machines, "outages": outages, "storm": storms}
+
+
+@click.command(help=__doc__)
+@click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+@click.option("--storm-keys", default=50_000, show_default=True)
+def main(data, parts, storm_keys):
+    for part in parts or PARTS:
+        PARTS[part](data, storm_keys)
+
+
+if __name__ == "__main__":
+    main()
