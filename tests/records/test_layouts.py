@@ -111,8 +111,9 @@ def test_a_comma_in_a_lone_columns_name():
     assert list(read(text, decimal="point").names) == list(read(text, ["netto"]).names) == ["Preis", "netto"]
 
 
-def test_a_headless_files_words_are_a_bad_record():
-    table = read("web,1\nweb,2\nweb,stalled\nweb,3\n", fields=["host", "ms"])
+@pytest.mark.parametrize("line", ["web,stalled", "host,5"])
+def test_no_line_further_down_is_the_header_of_columns_that_the_caller_names(line):
+    table = read(f"web,1\nweb,2\n{line}\nweb,3\n", fields=["host", "ms"])
     assert (table.size, table.positional) == (4, True)
 
 

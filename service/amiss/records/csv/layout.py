@@ -31,7 +31,7 @@ _DECLARED_DELIMITER = re.compile(r'"?sep=([^"\r\n])"?[\r\n]')
 _TROUBLE = re.compile(r"#.*!|(?:no|none|not|error|fail(?:ed)?|timeout|un\w+able|true|false|nan|inf)(?: .*)?", re.I)
 _TIME = re.compile(r"(?<![-+\d])\d\d?:\d\d|^\d+([-/.])\w+\1\d+$")
 _YEAR, _NUMERAL = re.compile(r"(?:19|20)\d\d"), re.compile(rb"[0-9]+(?:\.[0-9]+)?")
-_MEASURE = re.compile(r"(?<!\w)\d")
+_WORD_OF_DIGITS = re.compile(r"(?<!\w)\d")
 _SYSSTAT_BANNER = re.compile(r"Linux \d\S* \(.*\(\d+ CPU\)")
 _NO_TABLE = "this is a report for reading, and no single table; export its records as CSV, as sadf -d does for sar"
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|.+")
@@ -115,7 +115,7 @@ def _header_on_top(header: bytes, record: bytes, reading: Reading) -> Layout | N
 def _search(text: bytes, reading: Reading) -> Layout:
     head = text[:_HEAD_BYTES].decode(errors="ignore")
     delimiter, rows = _split_best(head, reading)
-    # Several tables take turns, each under a header of its own.
+    # In a report, several tables take turns, each with a width and a header of its own.
     tops = (len(row.cells) for above, row in pairwise(rows) if any(row.numbers) and not any(above.numbers))
     if _SYSSTAT_BANNER.match(head) or (delimiter == " " and sum(count > 1 for count in Counter(tops).values()) > 1):
         raise Unusable(_NO_TABLE)
@@ -134,7 +134,7 @@ def _search(text: bytes, reading: Reading) -> Layout:
     header = _header_among(rows, numeric, reading)
     at = rows.index(header) if header else 0
     names_columns = len(reading.given) == width and any(any(row.numbers) for row in rows[: at + 1])
-    if header is None or (names_columns and not header.named):
+    if header is None or (names_columns and header.named < (width if at else 1)):
         return Layout(delimiter, range(len(rows[0].cells)), len(head[: rows[0].start].encode()), numeric, width)
     titles, below = [row.cells for row in rows[:at]], rows[at + 1 :]
     cells = _told_apart(header.cells, titles[-1] if titles else [])
@@ -254,7 +254,7 @@ def _header_among(rows: list[_Row], numeric: list[int], reading: Reading) -> _Ro
             header, records = row, 0
         elif row.filled >= header.filled or len(row.cells) == width != len(header.cells):
             # Right below a header that is as full, words may well be bad values.
-            is_lone_name = width == 1 and not _MEASURE.search(row.cells[0])
+            is_lone_name = width == 1 and not _WORD_OF_DIGITS.search(row.cells[0])
             is_title = " " in "".join(header.cells) or header.has_prose_comma > row.has_prose_comma
             are_names = is_title or (reading.is_file and (words > 1 or is_lone_name))
             if is_set_apart or (not records and (row.filled != header.filled or are_names)):
