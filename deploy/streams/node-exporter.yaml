@@ -8,7 +8,10 @@
 # tells them apart to the queries.
 streams:
   node-cpu:
-    query: 1 - avg by (job, instance) (rate(node_cpu_seconds_total{mode="idle"}[5m]))
+    # As a share of all modes. One minus the idle rate would seem fully busy in a machine's first minutes.
+    query: |-
+      sum by (job, instance) (rate(node_cpu_seconds_total{mode!="idle"}[5m]))
+      / sum by (job, instance) (rate(node_cpu_seconds_total[5m]))
     unit: ratio
     direction: up
     min_change: 0.2 # A fifth of the machine.

@@ -30,7 +30,9 @@ GAUGES = {
 }
 RATES = {
     f'node_cpu_seconds_total{{{NODE},cpu="0",mode="idle"}}': 0.5,
+    f'node_cpu_seconds_total{{{NODE},cpu="0",mode="user"}}': 0.5,
     f'node_cpu_seconds_total{{{NODE},cpu="1",mode="idle"}}': 0.9,
+    f'node_cpu_seconds_total{{{NODE},cpu="1",mode="user"}}': 0.1,
     f'node_disk_io_time_seconds_total{{{NODE},device="sda"}}': 0.1,
     **{
         f'node_network_{way}_bytes_total{{{NODE},device="{device}"}}': 100
