@@ -81,6 +81,12 @@ def test_no_key_is_chosen_that_would_leave_the_file_warming_up(outcome, tmp_path
     assert (found["key_field"], [alert["time"] for alert in found["alerts"]]) == (None, [SPIKE])
 
 
+def test_many_short_lived_keys_beside_a_lasting_one_are_keys(outcome, tmp_path):
+    lines = [f"{1753000000 + at},{f'job-{at}' if at % 10 == 0 else 'web'},{at % 7}" for at in range(1000)]
+    (file := tmp_path / "pods.csv").write_text("\n".join(["time,pod,v", *lines]))
+    assert outcome(file)["key_field"] == ["pod"]
+
+
 def test_a_latency_that_never_falls_is_no_counter(outcome, tmp_path):
     lines = [
         f"{1753000000 + at},{800 + at // 4 * 100},{800 + 9 * at + at % 7},{200 * at + at * at % 97}"

@@ -128,7 +128,7 @@ def _is_key(
         if after >= 1.5 * before and (is_named or after / count >= max(0.5 * before / (groups.max() + 1), 2)):
             return True
         changes, goes_back = np.diff(finer) != 0, np.diff(times) < 0
-        if not is_label or table.size < _FEWEST_RECORDS * count:
+        if not is_named and (not is_label or table.size < _FEWEST_RECORDS * count):
             return False
         # The file has one after another.
         if goes_back[changes].mean() > 0.5 and goes_back[~changes].sum() < (~changes).sum() / 2:
