@@ -169,6 +169,7 @@ ALIASES = "x-0: &a0 {a: b}\n" + "".join(f"x-{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{
         ("streams:\n  a:\n    rules:\n      - match: *-1", "single quotes"),
         ("streams:\n  a: !!python/object/apply:os.getcwd []", "line 2"),
         ("streams: &a {a: *a}", "holds itself"),
+        ('streams: {a: {query: "\\ud83d"}}', "not YAML"),
         ("[" * 2000, "nested too deeply"),
         (ALIASES, "aliases written out"),
     ],
@@ -181,9 +182,10 @@ def test_a_bad_file_is_refused_with_its_cause(text, told):
 
 @settings(max_examples=150)
 @given(st.dictionaries(st.text(min_size=1), st.text() | st.sampled_from(["~", "null", "<<", "=", " a\n"]), max_size=3))
-def test_any_text_survives_an_export(labels):
+def test_any_text_survives_an_export_and_json(labels):
     streams = {"a": {"labels": labels}}
     assert read(as_yaml({"streams": streams})) == streams
+    assert read(json.dumps({"streams": streams})) == streams
 
 
 def test_the_published_schema_is_current_and_tells_good_files_from_bad(amiss):

@@ -37,7 +37,7 @@ class Step:
 def apply_streams(streams: Mapping[str, Document], client: Client, *, dry_run: bool, prune: bool, force: bool) -> None:
     others = [stream for stream in client.streams() if stream["name"] not in streams]
     steps = [_compare(client, name, settings) for name, settings in streams.items()]
-    if prune:
+    if prune:  # Last, so that a failure on the way has lost as little as it could.
         steps += [Step(each["name"], "delete", forgets=list(filter(None, [everything(each)]))) for each in others]
     for step in steps:
         _show(step)
@@ -75,15 +75,17 @@ def _compare(client: Client, name: str, given: Document) -> Step:
 
 
 def _carry_out(client: Client, steps: list[Step]) -> None:
-    """Deletions come last, so that a failure on the way has lost as little as it could."""
-    for done, step in enumerate(steps):
+    done: list[str] = []
+    for step in steps:
         unchanged_since = {"If-Match": f'"{step.etag}"'} if step.etag else {}
-        with _about(step.name, [earlier.name for earlier in steps[:done]]):
+        with _about(step.name, done):
             if step.action in ("replace", "delete"):
                 client.call("DELETE", f"/{step.name}", headers=unchanged_since)
+                done.append(f"{step.name} was deleted")
             if step.action != "delete":
                 condition = unchanged_since if step.action == "change" else {"If-None-Match": "*"}
                 client.call("PUT", f"/{step.name}", step.settings, condition)
+                done.append(f"{step.name} was applied")
 
 
 @contextmanager
@@ -91,7 +93,7 @@ def _about(name: str, done: list[str] | None = None) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
-        so_far = f"Only these were applied: {', '.join(done)}" if done else "No stream before it was changed"
+        so_far = f"Before that, {', '.join(done)}" if done else "Nothing was changed before that"
         raise Refusal(f"stream {name}: {refusal}. {so_far}.") from None
 
 

@@ -61,6 +61,10 @@ class _Loader(yaml.SafeLoader):
         mapping.lines = {name.value: name.start_mark.line + 1 for name, _ in node.value}
         return mapping
 
+    def construct_scalar(self, node: Any) -> str:
+        """JSON is YAML too, but writes an emoji as two escapes, which PyYAML leaves apart."""
+        return super().construct_scalar(node).encode("utf-16", "surrogatepass").decode("utf-16")
+
 
 _Loader.add_constructor("tag:yaml.org,2002:map", _Loader.construct_with_lines)
 
