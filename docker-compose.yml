@@ -17,6 +17,7 @@ x-environment: &environment
   AMISS_API_KEYS: ${AMISS_API_KEYS:-}
   AMISS_SCORING_KEYS: ${AMISS_SCORING_KEYS:-}
   AMISS_ALERTMANAGER_URL: ${AMISS_ALERTMANAGER_URL:-}
+  AMISS_WEBHOOK_URL: ${AMISS_WEBHOOK_URL:-}
   AMISS_PUBLIC_URL: ${AMISS_PUBLIC_URL:-}
   AMISS_PROMETHEUS_URL: ${AMISS_PROMETHEUS_URL:-}
   AMISS_PROMETHEUS_TOKEN: ${AMISS_PROMETHEUS_TOKEN:-}
@@ -47,7 +48,7 @@ services:
   # The rest starts with `docker compose --profile monitoring up`.
 
   # A profile cannot add a variable to `amiss`, so a second replica delivers the alerts of both.
-  courier:
+  notifier:
     <<: *amiss
     profiles: [monitoring]
     environment:

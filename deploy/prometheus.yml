@@ -15,7 +15,7 @@ alerting:
 scrape_configs:
   - job_name: amiss
     static_configs:
-      - targets: ["amiss:8000", "courier:8000"]
+      - targets: ["amiss:8000", "notifier:8000"]
   # A stream's bands, for grafana-dashboard.json and band-rules.yml. Add a target for each stream.
   - job_name: amiss-bands
     honor_labels: true

@@ -33,7 +33,9 @@ def deployment(tmp_path_factory):
         hook, redis = stack.enter_context(serving(Hook)), stack.enter_context(Redis(folder / "redis"))
         hook.bodies, hook.status = [], 200
         variables = {"REDIS_URL": redis.url, "AMISS_WEBHOOK_URL": f"{hook.url}/secret/?token=hidden"}
-        replicas = [stack.enter_context(Amiss(folder / name, 1, **variables)) for name in "ab"]
+        # The second has no webhook of its own, and the first sends the pages of both.
+        replicas = [stack.enter_context(Amiss(folder / "a", 1, **variables))]
+        replicas.append(stack.enter_context(Amiss(folder / "b", 1, REDIS_URL=redis.url)))
         for replica in replicas:
             stack.callback(replica.kill_everything)  # Handing their streams over would only take time.
         yield SimpleNamespace(

@@ -6,7 +6,7 @@ from typing import Any
 
 from amiss.store import formats
 from amiss.store.connection import Connection
-from amiss.store.incidents import NOTIFICATIONS
+from amiss.store.incidents import NOTIFICATIONS, WEBHOOK
 from amiss.store.stream_keys import stream_key
 
 Notices = list[dict[str, Any]]
@@ -29,6 +29,10 @@ class Deliveries:
     def note_firing(self, stream: str, receiver: str, firing: Mapping[str, Notices]) -> None:
         documents = {subject: {"notices": notices} if notices else None for subject, notices in firing.items()}
         self._write(stream_key(stream, f"firing:{receiver}"), documents)
+
+    def note_webhook(self) -> None:
+        """For a day, replicas that have none fill its outbox too."""
+        self._redis.script("hold", [WEBHOOK], ["1", 86_400_000])
 
     def next_notification(self) -> tuple[bytes, dict[str, Any]] | None:
         """The oldest in the webhook's outbox, as it is stored and as a document. It stays until it is dropped."""

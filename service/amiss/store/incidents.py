@@ -19,7 +19,7 @@ from amiss.store.stream_keys import stream_keys
 Document = dict[str, Any]
 
 PREFIX = "amiss:{incidents}:"
-NOTIFICATIONS = PREFIX + "notifications"
+NOTIFICATIONS, WEBHOOK = PREFIX + "notifications", PREFIX + "webhook"
 _CLAIM, _DOCUMENTS, _INDEX, _PLACES = (PREFIX + part for part in ("claim", "documents", "index", "places"))
 _SCOPES, _STREAMS, _CURSORS, _RELABELLED = (PREFIX + part for part in ("scopes", "streams", "cursors", "relabelled"))
 _ALL, _OPEN, _PAGING, _BY_LAST_OPENING, _MERGED = "a", "o", "p", "w", "m"
@@ -178,9 +178,9 @@ def relabel(streams: Iterable[str]) -> Iterator[Write]:
     return (("relabel", _RELABELLED, stream) for stream in streams)
 
 
-def notify(notification: Mapping[str, Any]) -> Iterator[Write]:
-    yield "call", "RPUSH", NOTIFICATIONS, formats.pack(dict(notification))
-    yield "call", "LTRIM", NOTIFICATIONS, -_MOST_NOTIFICATIONS, -1
+def notify(notification: Mapping[str, Any], has_webhook: bool) -> Write:
+    """It is kept if this replica has a webhook, or if another has lately said that it does."""
+    return "notify", NOTIFICATIONS, formats.pack(dict(notification)), _MOST_NOTIFICATIONS, int(has_webhook), WEBHOOK
 
 
 def _keys_of(stream: str) -> str:

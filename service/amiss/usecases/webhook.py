@@ -26,6 +26,7 @@ class Webhook:
         self._failures = 0
 
     def deliver(self) -> None:
+        self._deliveries.note_webhook()
         if not self._deliveries.next_notification():
             return
         with self._streams.outbox.serving("webhook", _CLAIM_SECONDS) as claim:

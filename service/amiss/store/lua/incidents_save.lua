@@ -36,6 +36,13 @@ function write.expire_some(hash, count, now)
   end
 end
 
+function write.notify(outbox, notification, most, has_webhook, webhook_elsewhere)
+  if has_webhook == '1' or call('EXISTS', webhook_elsewhere) == 1 then
+    call('RPUSH', outbox, notification)
+    call('LTRIM', outbox, -most, -1)
+  end
+end
+
 -- The mark is the time in milliseconds. After a minute, the regular repeats have done the same work.
 function write.relabel(set, stream)
   local time = call('TIME')

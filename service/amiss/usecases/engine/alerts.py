@@ -86,13 +86,13 @@ def describe(alert: Document, units: Mapping[str, str | None] | None = None, ser
 
 def _describe_field(opening: Document, current: Document | None, reason: str | None, unit: str | None) -> str:
     field = current or opening
-    numbers = [each or 0.0 for each in (field["value"], field["low"], field["high"], opening["value"])]
-    value, low, high, first = written(numbers, unit)
+    numbers = [each or 0.0 for each in (field["value"], field["low"], field["high"])]
+    (value, low, high), (first,) = written(numbers, unit), written([opening["value"] or 0.0], unit)
     per = f" per {opening['rate']}" if opening.get("rate") else ""
     if reason == ADAPTED:
         return f"is taken as the new normal, {'still' if current else 'having opened'} at {value}{per}"
     if field.get("stuck"):
         return f"{'had' if reason else 'has'} not changed from {value}{per}"
-    if current and numbers[1] <= numbers[0] <= numbers[2] and value != first:
+    if current and numbers[1] <= numbers[0] <= numbers[2] and field["value"] != opening["value"]:
         return f"is back in range at {value}{per}, from {first}"
     return f"{'was' if reason else 'is'} {value}{per}, expected {low} to {high}"

@@ -95,7 +95,7 @@ def applied(
     (correlator.adopt if adopted else correlator.apply)(source, updates)
     writes = list(map(stored.remove, before.keys() - grouping.incidents.keys()))
     for event, incident in correlator.events():
-        writes += _notification(context, event, incident, now)
+        writes.append(_notification(context, event, incident))
     for incident in correlator.changed:
         writes.append(stored.store(_to_document(incident), now))
         had_quiet_alerts = not all(before.get(each, True) for each in (incident.id, *incident.merged))
@@ -135,16 +135,16 @@ def _without(context: Context, incident: Incident, stream: str, now: float) -> I
     for name in own:
         incident.members[name].reason = incident.members[name].reason or FORGOTTEN
     for event in events_of(incident, incident.last_change) if incident.notified else ():
-        yield from _notification(context, event, incident, now)
+        yield _notification(context, event, incident)
     del incident.parts[stream]
     for name in own:
         del incident.members[name]
     yield stored.store(_to_document(incident), now) if incident.parts else stored.remove(incident.id)
 
 
-def _notification(context: Context, event: Event, incident: Incident, now: float) -> Iterable[Write]:
-    notification = {"id": secrets.token_hex(12), "event": event, "at": now, "incident": _to_document(incident)}
-    return stored.notify(notification) if context.has_webhook else ()
+def _notification(context: Context, event: Event, incident: Incident) -> Write:
+    notification = {"id": secrets.token_hex(12), "event": event, "incident": _to_document(incident)}
+    return stored.notify(notification, context.has_webhook)
 
 
 def _save(context: Context, claim: Claim, writes: Iterable[Write]) -> None:
