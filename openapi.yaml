@@ -4736,6 +4736,9 @@ components:
         blind:
           description: Changes nothing.
           readOnly: true
+        timed:
+          description: Changes nothing.
+          readOnly: true
       additionalProperties: false
     Stream:
       type: object
@@ -5212,6 +5215,9 @@ components:
           description: What has kept going wrong in the last quarter of an hour.
           items:
             type: string
+        timed:
+          type: boolean
+          description: Whether its records bring their own times. Otherwise they are dated by their arrival.
         blind:
           type:
           - string
@@ -5228,6 +5234,7 @@ components:
       - open_alerts
       - records
       - skipped
+      - timed
       - warnings
       additionalProperties: false
     FeedStreamRequest:
@@ -5317,6 +5324,11 @@ components:
         stuck:
           type: boolean
           description: Whether its trouble is that it has stopped changing, perhaps inside its range.
+        stale_since:
+          type:
+          - string
+          - 'null'
+          description: 'In `current`, if the stream has long gone on without this key: its last record''s time.'
       required:
       - expected
       - high

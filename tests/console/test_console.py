@@ -164,7 +164,8 @@ def test_the_console_asks_for_a_key_and_says_what_to_do_first(page, card, keyed)
     keyed.put("/v1/streams/quiet", {})
     keyed.put("/v1/streams/troubled", KEYED)
     keyed.post("/v1/streams/troubled/records", telemetry("a", 405))
-    page.reload()
+    expect(card("Paging now")).to_contain_text("troubled")
+    page.get_by_role("link", name="Streams").click()
     expect(page.locator("tbody a")).to_have_text(["troubled", "quiet"])
     page.get_by_label("Find a stream").fill(" quiet ")
     expect(page.locator("tbody a")).to_have_text(["quiet"])
@@ -173,7 +174,9 @@ def test_the_console_asks_for_a_key_and_says_what_to_do_first(page, card, keyed)
         keyed.delete(f"/v1/streams/{name}")
 
 
-def test_the_demo_shows_an_incident_and_leaves_nothing_behind(page, card, painted, tmp_path, tmp_path_factory):
+def test_the_demo_shows_a_bad_deploy_as_one_page_and_leaves_nothing_behind(
+    page, card, painted, tmp_path, tmp_path_factory
+):
     port, scratch = free_port(), tmp_path_factory.mktemp("t")
     api = Client(f"http://127.0.0.1:{port}")
     elsewhere = {"REDIS_URL": f"unix://{tmp_path}/absent.sock", "AMISS_DATA_DIR": tmp_path / "data"}
@@ -181,13 +184,14 @@ def test_the_demo_shows_an_incident_and_leaves_nothing_behind(page, card, painte
         [AMISS, "demo", "--bind", f"127.0.0.1:{port}"],
         clean_environment(TMPDIR=scratch, **elsewhere),
     )
-    with Process(tmp_path, command, environment, lambda: api.get("/v1/streams")["streams"]) as demo:
+    with Process(tmp_path, command, environment, lambda: "Ctrl-C" in (tmp_path / "output.log").read_text()) as demo:
         page.goto(api.url)
-        expect(card("Open incidents")).to_contain_text(
-            re.compile(r"4 alerts.*made-db-1.*latency_ms is [\d.]+, expected")
-        )
-        painted(page.get_by_role("img", name="Chart of Score"), "flag")
-        status = page.get_by_text("last at")
+        expect(card("Paging now").locator(".incident")).to_have_count(1)
+        expect(card("Paging now")).to_contain_text(re.compile(r"query_time is \d+ ms.*orders-db.*5 alerts"))
+        expect(page.locator(".cause")).to_contain_text("Deployed orders")
+        expect(page.locator("figure h3 a").first).to_have_text("orders-db")
+        painted(page.get_by_role("img", name="Chart of query_time"), "flag")
+        status = page.locator("figure .when").first
         expect(status).not_to_have_text(status.inner_text())
         eventually(lambda: api.get("/v1/models")["models"])
         page.close()

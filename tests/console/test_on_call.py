@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from urllib.parse import urlencode
 
 import numpy as np
@@ -10,34 +11,9 @@ from playwright.sync_api import expect
 
 from tests.support.backtests import START
 from tests.support.browsing import MARKUP, fits_a_phone
+from tests.support.hosts import Hosts
 from tests.support.processes import eventually
 from tests.support.remote_write import MEDIA_TYPE, body, series
-
-
-class Hosts:
-    """A stream that has learned from a record a minute. Every field is about 50, unless a host is told otherwise."""
-
-    def __init__(self, api, name, hosts, fields=("cpu",), **settings):
-        self.api, self.name, self.path = api, name, f"/v1/streams/{name}"
-        self._hosts, self._fields, self._time, self._random = hosts, fields, START, np.random.default_rng(0)
-        api.put(self.path, {"key_field": "host", "time_field": "time", **settings})
-        self.feed(300)
-
-    def feed(self, minutes, troubles=None):
-        """Gives the alerts that opened or closed."""
-        records = []
-        for _ in range(minutes):
-            self._time += 60
-            for host in self._hosts:
-                values = dict(zip(self._fields, self._random.normal(50, 1, len(self._fields)).tolist(), strict=True))
-                records.append({"host": host, "time": self._time} | values | (troubles or {}).get(host, {}))
-        return self.api.post(f"{self.path}/records", records)["alerts"]
-
-    def address(self, **query):
-        return f"{self.api.url}/#/streams/{self.name}?{urlencode(query)}"
-
-    def get(self, path="", **query):
-        return self.api.get(self.path + path, **query)
 
 
 @pytest.fixture
@@ -96,7 +72,7 @@ def test_a_link_opens_an_old_alert_and_a_range_of_time_can_be_chosen(page, card,
     expect(readout).to_contain_text("2023-11-17")
 
 
-def test_an_incident_is_ranked_and_can_be_judged_as_a_whole(page, card, hosts):
+def test_a_streams_incident_lists_its_worst_alerts_and_leads_to_them_all(page, card, hosts):
     names = [f"h{number:02}" for number in range(25)]
     stream = hosts(names)
     stream.feed(3, {name: {"cpu": 900 if name == "h07" else 90} for name in names})
@@ -104,13 +80,81 @@ def test_an_incident_is_ranked_and_can_be_judged_as_a_whole(page, card, hosts):
     expect(card("Open incidents").locator(".incident")).to_have_count(1)
     expect(card("Open incidents").locator(".name").first).to_have_text("h07")
     page.get_by_role("link", name="See all 25").click()
-    expect(page.locator(".wide .alert")).to_have_count(25)
-    assert fits_a_phone(page)
     page.get_by_role("button", name="Noise").click()
+    expect(page.get_by_role("button", name="Noise")).to_have_attribute("aria-pressed", "true")
+    page.goto(stream.address())
     expect(card("Open incidents")).to_contain_text("No alert is open.")
-    assert [alert["verdict"] for alert in stream.get("/alerts")["alerts"]] == ["noise"] * 25
     page.get_by_label("By incident").check()
     expect(card("Closed alerts")).to_contain_text("25 alerts")
+
+
+def test_a_link_to_an_alert_that_is_gone_shows_only_that(page, hosts):
+    stream = hosts("ab")
+    (alert,) = stream.feed(3, {"b": {"cpu": 90}})
+    page.goto(stream.address(alert="0" * len(alert["id"])))
+    expect(page.locator(".wide")).to_have_text(
+        "Alert This alert is no longer kept, or its link is wrong.", use_inner_text=True
+    )
+
+
+def test_a_host_that_has_stopped_sending_is_not_back_in_range(page, card, hosts):
+    stream = hosts(["gone", "there"])
+    (alert,) = stream.feed(3, {"gone": {"cpu": 90}})
+    stream.feed(1, {"gone": {"cpu": 50}})
+    page.goto(stream.address(alert=alert["id"]))
+    expect(card("Alert on")).to_contain_text("Back in range")
+    stream.hosts = ["there"]
+    stream.feed(10)
+    expect(card("Alert on")).to_contain_text("Not heard from since 2023-11-15 12:17:20")
+    expect(card("Open incidents")).to_contain_text("not heard from since 2023-11-15 12:17:20")
+    expect(page.get_by_text("back in range")).to_have_count(0)
+
+
+def test_a_stream_that_has_stopped_is_not_back_in_range(page, card, hosts):
+    stream = hosts("a")
+    (alert,) = stream.feed(3, {"a": {"cpu": 90}})
+    stream.feed(1, {"a": {"cpu": 50}})
+    page.clock.install(time=time.time() + 1000)
+    page.goto(stream.address(alert=alert["id"]))
+    expect(card("Alert on")).to_contain_text("Not heard from since 2023-11-15 12:17:20")
+    expect(page.get_by_text("back in range")).to_have_count(0)
+
+
+def test_a_zoom_is_in_the_address_and_so_may_be_only_a_start(page, hosts):
+    stream = hosts("a")
+    page.goto(stream.address(key="a"))
+    chart, when = page.get_by_role("img", name="Chart of cpu"), page.locator("figure .when").first
+    expect(when).to_have_text("2023-11-15 12:13:20")
+    chart.drag_to(chart, source_position={"x": 200, "y": 50}, target_position={"x": 400, "y": 50}, steps=5)
+    expect(page).to_have_url(re.compile("since=.*until="))
+    page.mouse.move(0, 0)
+    expect(page.get_by_role("heading", name="What else changed")).to_be_visible()
+    expect(when).to_have_text(re.compile("2023-11-15 11:"))
+    zoomed = when.inner_text()
+    page.reload()
+    expect(when).to_have_text(zoomed)
+    page.get_by_role("button", name="Show all").click()
+    expect(when).to_have_text("2023-11-15 12:13:20")
+
+    page.goto(stream.address(key="a", since=START + 60 * 290))
+    expect(page.get_by_role("button", name="Show all")).to_be_visible()
+    chart.focus()
+    for _ in range(3):
+        page.keyboard.press("Shift+ArrowLeft")
+    expect(when).to_have_text("2023-11-15 12:03:20")
+
+
+def test_without_times_an_alert_keeps_its_chart_when_it_closes(page, api, name, stream):
+    values = np.random.default_rng(0).normal(50, 1, 400).tolist()
+    api.put(stream, {})
+    (alert,) = api.post(f"{stream}/records", [*values[:300], 303, 303, 303])["alerts"]
+    page.goto(f"{api.url}/#/streams/{name}?alert={alert['id']}")
+    when = page.locator("figure .when").first
+    expect(when).to_contain_text("record")
+    for value in values[300:360]:
+        api.post(f"{stream}/records", [value])
+    expect(page.get_by_text("Recovered").first).to_be_visible()
+    expect(page.locator("figure .readout").first).to_have_text(re.compile(r"^record \d+303 expected"))
 
 
 def test_an_incident_of_series_tells_their_shared_labels_once(page, card, api, name, stream):
@@ -151,6 +195,7 @@ def test_a_superseded_alert_leads_to_its_successor_whose_fields_are_all_charted_
     stream.feed(3, {"a": {"g": 90, "h": 200}})
     page.goto(stream.address(key="a", alert=first["id"]))
     expect(page.locator("figure h3").first).to_have_text("g")
+    expect(card("Alert on")).to_contain_text(re.compile("superseded, and the trouble goes on.*h is 200"))
     page.get_by_role("link", name="The alert that took over").click()
     expect(page.locator("figure h3")).to_have_text([*"hgabcd", "Score"])
     page.get_by_role("button", name="Show all 8 fields").click()
@@ -180,7 +225,7 @@ def test_a_page_that_empties_gives_way_and_the_latest_closed_alert_is_listed_fir
     stream, troubles = hosts("abcdef"), {}
     for host in "abcdef":
         troubles[host] = {"cpu": 90}
-        stream.feed(5, troubles)
+        stream.feed(35, troubles)  # Far enough apart to be incidents of their own.
     page.goto(stream.address())
     listed = card("Open incidents").locator(".name")
     card("Open incidents").get_by_role("button", name="Next").click()

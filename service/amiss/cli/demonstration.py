@@ -18,10 +18,10 @@ from amiss.cli import demo_data
 from amiss.server import gunicorn_app
 from amiss.settings import Settings, read_settings
 
-_IGNORED_VARIABLES = ("REDIS_URL", "AMISS_DATA_DIR", "AMISS_ALERTMANAGER_URL", "AMISS_WORKERS")
-_STREAM, _MODEL = "/v1/streams/made-telemetry", "/v1/models/made-requests"
+_IGNORED_VARIABLES = ("REDIS_URL", "AMISS_DATA_DIR", "AMISS_ALERTMANAGER_URL", "AMISS_WEBHOOK_URL", "AMISS_WORKERS")
+_MODEL = "/v1/models/made-requests"
 # The demo starts with a past: history that is only learned from, then recent records that may alert.
-_HISTORY_SECONDS, _RECENT_SECONDS = 3000, 1200
+_HISTORY_SECONDS, _RECENT_SECONDS = 3000, 2700
 
 
 def run(environment: Mapping[str, str]) -> None:
@@ -42,12 +42,14 @@ def _feed(settings: Settings) -> None:
     telemetry = demo_data.Telemetry(start=sent)
     recent = sent - _RECENT_SECONDS
     try:
-        _send(settings, "PUT", _STREAM, {"key_field": "host", "time_field": "time"})
-        _send(settings, "POST", f"{_STREAM}/records?history=true", telemetry.between(recent - _HISTORY_SECONDS, recent))
-        _send(settings, "POST", f"{_STREAM}/records", telemetry.between(recent, sent))
+        for name, stream_settings in demo_data.STREAMS.items():
+            _send(settings, "PUT", f"/v1/streams/{name}", stream_settings)
+            history = telemetry.records(name, recent - _HISTORY_SECONDS, recent)
+            _send(settings, "POST", f"/v1/streams/{name}/records?history=true", history)
+        _send_telemetry(settings, telemetry, recent, sent)
         click.echo(
-            f"Open {settings.url} to watch {len(demo_data.HOSTS)} hosts. Their telemetry is made up, with an incident "
-            "every five minutes.\nCtrl-C stops the demo and deletes its data."
+            f"Open {settings.url} to see a deploy that has just broken a shop's database. The telemetry is made up, "
+            "and the deploy is rolled back in eight minutes.\nCtrl-C stops the demo and deletes its data."
         )
         _send(settings, "POST", f"{_MODEL}/train", demo_data.requests())
     except OSError as error:
@@ -55,9 +57,16 @@ def _feed(settings: Settings) -> None:
     while True:
         time.sleep(1 - time.time() % 1)
         sent, since = int(time.time()), sent
-        # Someone may have deleted the stream. If the machine has slept, only the end of the gap is filled.
-        with suppress(OSError):
-            _send(settings, "POST", f"{_STREAM}/records", telemetry.between(max(since, sent - _RECENT_SECONDS), sent))
+        # If the machine has slept, only the end of the gap is filled.
+        _send_telemetry(settings, telemetry, max(since, sent - _RECENT_SECONDS), sent)
+
+
+def _send_telemetry(settings: Settings, telemetry: demo_data.Telemetry, after: int, until: int) -> None:
+    posts: list[tuple[str, Any]] = [("/v1/events", event) for event in telemetry.events(after, until)]
+    posts += [(f"/v1/streams/{name}/records", telemetry.records(name, after, until)) for name in demo_data.STREAMS]
+    for path, body in posts:
+        with suppress(OSError):  # Someone may have deleted a stream.
+            _send(settings, "POST", path, body)
 
 
 def _send(settings: Settings, method: str, path: str, body: Any) -> None:

@@ -101,4 +101,5 @@ def describe(name: str, definition: Definition, stored_status: bytes | None, now
     health = {"last_error": status.last_error, "warnings": [*definition.warnings(), *status.warnings(now)]}
     health["blind"] = status.blindness(now)
     last_arrival = status.last_arrival and iso_time(status.last_arrival)
+    settings["timed"] = definition.timed
     return {"name": name, **settings, **status.counts, "last_arrival": last_arrival, **health}

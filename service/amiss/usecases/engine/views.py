@@ -18,6 +18,7 @@ from amiss.usecases.engine.open_alerts import ROUNDING_SECONDS
 from amiss.usecases.replies import Document
 
 _KEYS_SEARCHED_AT_A_TIME = 5000
+_STALE_SECONDS, _STALE_INTERVALS = 120, 4
 _STATES = ("normal", "warming_up", "alerting", "silent")
 
 
@@ -69,7 +70,8 @@ def get_key(
 
 
 def with_current(engine: Engine, listed: Sequence[Document], followed: Followed | None) -> list[Document]:
-    return [alert | _current(engine, alert, followed) for piece in in_pieces(listed, 200) for alert in piece]
+    reached = _time_reached(engine) if listed else 0
+    return [alert | _current(engine, alert, followed, reached) for piece in in_pieces(listed, 200) for alert in piece]
 
 
 def alert_records(engine: Engine, alert: Document, stretch: bytes, followed: Followed | None) -> list[Document]:
@@ -118,7 +120,7 @@ def _explained(engine: Engine, rows: np.ndarray, followed: Followed | None) -> S
     return [values, *followed.explain(values)]
 
 
-def _current(engine: Engine, alert: Document, followed: Followed | None) -> Document:
+def _current(engine: Engine, alert: Document, followed: Followed | None, reached: float) -> Document:
     """The ten most surprising fields now, and any others that the alert names."""
     row = engine.ledger.keys.rows.get(alert["key"], -1)
     if alert["state"] != "open" or engine.open_alerts.open[alert["kind"]].get(row, {}).get("id") != alert["id"]:
@@ -127,7 +129,27 @@ def _current(engine: Engine, alert: Document, followed: Followed | None) -> Docu
     named = [field["name"] for field in alert["fields"]]
     stuck = () if followed else engine.ledger.keys.states.stuck[row]
     fields = alerts.blamed(engine.ledger.definition.fields or [], engine.ledger.rates(row), stuck, *columns, also=named)
-    return {"current": fields}
+    stale_since = _stale_since(engine, row, reached)
+    return {"current": [field | {"stale_since": stale_since} for field in fields]}
+
+
+def _time_reached(engine: Engine) -> float:
+    """By the records' times. A sender whose clock is ahead does not move it past the present."""
+    keys, last_arrival = engine.ledger.keys, engine.status.last_arrival or 0
+    if not engine.definition.timed:
+        return last_arrival
+    return min(float(np.fmax.reduce(keys.states.last_time[: len(keys.names)], initial=0)), last_arrival)
+
+
+def _stale_since(engine: Engine, row: int, reached: float) -> str | None:
+    """The time of a key's last record, if the stream has since gone on for long without it."""
+    history = engine.ledger.keys.history
+    if reached - float(history.newest(np.array([row]))["time"][0]) <= _STALE_SECONDS:
+        return None
+    times = np.sort(history.read(row)["time"][-30:])
+    if len(times) < 2 or reached - times[-1] <= _STALE_INTERVALS * np.quantile(np.diff(times), 0.9):
+        return None
+    return iso_time(float(times[-1]))
 
 
 def _states(engine: Engine) -> np.ndarray:

@@ -11,9 +11,9 @@ export function number(value, digits = 4) {
 }
 
 /** With as many digits as it takes to tell them apart. */
-export function numbers(values, fewestDigits = 4) {
+export function numbers(values, fewestDigits = 4, write = number) {
   for (let digits = fewestDigits; ; digits++) {
-    const texts = values.map((value) => number(value, digits));
+    const texts = values.map((value) => write(value, digits));
     if (new Set(texts).size === new Set(values).size || digits === 17) return texts;
   }
 }
@@ -21,6 +21,8 @@ export function numbers(values, fewestDigits = 4) {
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 export const seconds = (time) => Date.parse(time) / 1000;
+
+export const isoTime = (time) => (time == null ? null : new Date(time * 1000).toISOString());
 
 /** Unix seconds as 2027-01-31 14:00:00, in the browser's zone or in UTC. */
 export function moment(time, utc = false) {
@@ -41,6 +43,10 @@ export function duration(span) {
   const [unit, size] = Object.entries(SECONDS_IN).find(([, size]) => span >= 2 * size) ?? ["s", 1];
   return `${number(span / size, 2)} ${unit}`;
 }
+
+/** How long before or after `start` a time is. */
+export const offsetFrom = (start, time) =>
+  time === start ? "" : `${time < start ? "−" : "+"}${duration(Math.abs(time - start))}`;
 
 /** What follows a value, if it is a counter's `rate`. */
 export const perUnit = (rate) => (rate ? ` per ${rate}` : "");

@@ -1,6 +1,6 @@
 // The page that `amiss backtest --report` writes.
 
-import { timeline } from "./charts/timeline.js";
+import { chartsOfKey, timeline } from "./charts/timeline.js";
 import { choice } from "./controls.js";
 import { card, emptyItem, facts, fill, h, warningNotices } from "./dom.js";
 import { counted, keyName, moment, number } from "./format.js";
@@ -34,10 +34,9 @@ const placeOf = (alert) =>
 function show(chart) {
   const position = charts.findIndex(({ key }) => key === chart.key);
   const isCloseUp = chart !== charts[position];
-  const shown = timeline(area, { names: chart.names, timed, utc: true, signal: nextSignal() });
+  const shown = timeline(area, { charts: chartsOfKey(chart.names), timed, utc: true, signal: nextSignal() });
   shown.show({
-    fields: chart.fields.map(countedFromOne),
-    score: countedFromOne(chart.score),
+    series: [...chart.fields, chart.score].map(countedFromOne),
     episodes: alerts.filter((alert) => alert.key === chart.key).map(placeOf),
   });
   title.textContent = keyName(chart.key);
@@ -98,6 +97,7 @@ function details() {
 
 function summary() {
   const counts = [
+    ["Pages", backtest.pages],
     ["Alerts", backtest.alert_count],
     ["Keys", backtest.keys],
     ["Records", backtest.records],
@@ -109,10 +109,16 @@ function summary() {
   return h("dl.facts", facts(counts.filter(Boolean).map(([label, count]) => [label, number(count)])));
 }
 
+const paging = new Set(backtest.incidents.filter(({ page }) => page).map(({ id }) => id));
+const [paged, unpaged] = [true, false].map((pages) => alerts.filter((alert) => paging.has(alert.incident) === pages));
 const alertCard = card(
   "What would have paged you",
   alerts.length < backtest.alert_count && h("p.hint", `These are the ${number(alerts.length)} most surprising.`),
-  h("ul.items.long", alerts.length ? alerts.map(listed) : emptyItem("Nothing. No alert opened.")),
+  h(
+    "ul.items.long",
+    paged.length ? paged.map(listed) : emptyItem(alerts.length ? "None of them." : "Nothing. No alert opened."),
+  ),
+  unpaged.length > 0 && [h("h3", "Alerts that would not have"), h("ul.items.long", unpaged.map(listed))],
 );
 document.title = `${backtest.file} · ${document.title}`;
 fill(

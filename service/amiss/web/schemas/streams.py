@@ -104,8 +104,8 @@ class StreamSettings(_Settings):
     What else a GET tells may be sent back too, and changes nothing.
     """
 
-    name, records, keys, flagged, open_alerts, late, skipped, last_arrival, last_error, warnings, blind = (
-        Told() for _ in range(11)
+    name, records, keys, flagged, open_alerts, late, skipped, last_arrival, last_error, warnings, blind, timed = (
+        Told() for _ in range(12)
     )
 
 
@@ -168,6 +168,7 @@ class Stream(_Settings):
     last_arrival = given(str, "Of the latest record, by the server's clock.", nullable=True)
     last_error = given(str, "Why the latest of those was skipped.", nullable=True)
     warnings = given([str], "What has kept going wrong in the last quarter of an hour.")
+    timed = given(bool, "Whether its records bring their own times. Otherwise they are dated by their arrival.")
     blind = given(
         str, "Why the stream cannot see, if so: its query fails, or all its records are skipped.", nullable=True
     )
@@ -181,6 +182,12 @@ class StreamList(Schema):
 class AlertField(BlamedField):
     rate = given(str, "For a counter, what its rate is per: `second` or `record`.", nullable=True)
     stuck = given(bool, "Whether its trouble is that it has stopped changing, perhaps inside its range.")
+    stale_since = given(
+        str,
+        "In `current`, if the stream has long gone on without this key: its last record's time.",
+        nullable=True,
+        always=False,
+    )
 
 
 class Alert(Schema):

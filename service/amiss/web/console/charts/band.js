@@ -1,29 +1,35 @@
-// One field over time inside its expected band, or the score, with flags and alerts marked.
+// One field over time inside its expected band, or the score, with flags, alerts and events marked.
 
 import { h } from "../dom.js";
-import { moment, number, numbers } from "../format.js";
+import { duration, moment, number, perUnit, recentMoment } from "../format.js";
+import { axisUnit, written } from "../units.js";
 import { drawnScore, scoreScale, xAxis, yAxis } from "./axes.js";
 import { colour } from "./colours.js";
+import { drawEvents, NAME_PIXELS } from "./events.js";
+import { gapsIn } from "./gaps.js";
 import { line, plot } from "./plot.js";
-import { extent, padded } from "./ranges.js";
+import { extent, isWithin, padded, quantile } from "./ranges.js";
 
 const DAY = 86400;
 const MOST_POINTS_ON_A_THICK_LINE = 600;
 const HALF_A_LABEL_PIXELS = 32;
+const SHORTEST_TOUCH_PIXELS = 16;
 
-/** Without a `name` it is the chart of the score. `view` is what it shares with the others: see `timeline`. */
-export function bandChart(parent, name, view) {
+/** `view` is what it shares with the others: see `timeline`. */
+export function bandChart(parent, { name, heading = name, isScore = false, namesEvents }, view) {
   let series = { x: [], values: [], flags: [] };
-  const isScore = name === null;
-  const title = name ?? "Score";
+  let hasNames = false;
   const readout = h("span.readout");
-  const label = `Chart of ${title}. The left and right arrows step through its records.`;
+  const label = `Chart of ${name}. The left and right arrows step through its records.`;
   const area = h("div.plot.strip", { tabindex: 0, role: "img", "aria-label": label, onkeydown: stepByKey });
-  parent.append(h("figure", h("figcaption", h("h3", title), readout), area));
+  const figure = h("figure", h("figcaption", h("h3", heading), readout), area);
+  parent.append(figure);
 
-  const y = isScore ? scoreScale() : { scale: { range: () => valueRange(series, view.range()) }, axis: yAxis() };
+  const values = (_, splits) => written(splits, axisUnit(series.unit));
+  const ofField = { scale: { range: () => valueRange(series, view.range()) }, axis: yAxis({ values }) };
+  const y = isScore ? scoreScale() : ofField;
   const size = (...given) => view.widen(y.axis.size(...given));
-  const gaps = (chart, _series, _first, _last, missing) => gapsIn(chart, series.x, missing);
+  const gaps = (chart, _series, _first, _last, missing) => gapsIn(chart, series, missing);
   const times = (chart, splits, _axis, _space, spacing) => timeLabels(chart, splits, spacing, view.utc);
   const edge = line("band-edge", { width: 1, gaps });
   const options = {
@@ -36,22 +42,37 @@ export function bandChart(parent, name, view) {
       points: { show: false },
       sync: { key: view.sync, filters: { pub: (type) => type === "mousemove" || type === "mouseleave" } },
       drag: { setScale: false, dist: 4 },
-      bind: { dblclick: () => () => view.zoom(null) },
+      bind: { dblclick: () => () => view.choose(null) },
     },
-    hooks: { setCursor: [showReadout], setSelect: [zoomToSelection] },
-    under: shadeEpisodes,
+    hooks: {
+      setCursor: [showReadout],
+      setSelect: [zoomToSelection],
+      draw: [(chart) => drawEvents(chart, view.events, hasNames)],
+    },
+    under: (pen) => [shadeEpisodes, drawBuckets].forEach((layer) => layer(pen)),
     over: markRecords,
+    padding: [() => (hasNames ? NAME_PIXELS : 8), 16, 0, 0],
   };
   const noData = options.series.map(() => []);
   const chart = plot(area, options, noData, view.signal);
+  chart.over.onpointerdown = selectByTouch;
 
   function shadeEpisodes({ ctx, box, unit, x }) {
     const [shade, start] = ["episode", "flag"].map(colour);
-    for (const { from, to } of view.episodes) {
+    const episodes = series.episodes ?? view.episodes;
+    for (const { from, to } of episodes) {
       ctx.fillStyle = shade;
       ctx.fillRect(x(from), box.top, x(to ?? view.whole[1]) - x(from), box.height);
       ctx.fillStyle = start;
-      ctx.fillRect(Math.round(x(from)), box.top, unit, view.episodes.length > 30 ? 5 * unit : box.height);
+      ctx.fillRect(Math.round(x(from)), box.top, unit, episodes.length > 30 ? 5 * unit : box.height);
+    }
+  }
+
+  function drawBuckets({ ctx, unit, x, y }) {
+    ctx.fillStyle = colour("bucket");
+    for (const { from, to, least, most } of series.buckets?.filter(Boolean) ?? []) {
+      const [left, right] = [from, to].map((time) => Math.round(x(time)));
+      ctx.fillRect(left, y(most), Math.max(right - left, unit), Math.max(y(least) - y(most), unit));
     }
   }
 
@@ -68,24 +89,53 @@ export function bandChart(parent, name, view) {
     const crowded = series.flags.length - series.flags.filter(isApart).length;
     const outline = series.flags.length < 100 && crowded < 20 ? surface : null;
     for (const at of series.flags) {
-      const inside = !isScore && values[at] >= series.low[at] && values[at] <= series.high[at];
-      if (values[at] != null && !inside) dot(x(series.x[at]), y(values[at]), outline ? 3.25 : 2, flag, outline);
+      const bucket = series.buckets?.[at];
+      for (const value of bucket ? [bucket.least, bucket.most] : [values[at]]) {
+        const inside = !isScore && value >= series.low[at] && value <= series.high[at];
+        if (value != null && !inside) dot(x(series.x[at]), y(value), outline ? 3.25 : 2, flag, outline);
+      }
     }
   }
 
   function showReadout({ cursor }) {
     const at = cursor.idx ?? restingPlace(series.x, view);
     if (series.x[at] == null) return readout.replaceChildren();
-    const [value, low, high] = numbers([series.values[at], series.low?.[at], series.high?.[at]]);
-    const when = view.timed ? moment(series.x[at], view.utc) : `record ${number(series.x[at])}`;
-    const band = series.low?.[at] == null ? "" : `${series.unit ? "," : ""} expected ${low} to ${high}`;
-    readout.replaceChildren(h("span.when", when), h("b", value), series.unit ?? "", band);
+    const bucket = series.buckets?.[at];
+    const shown = [series.values[at], series.low?.[at], series.high?.[at], bucket?.least, bucket?.most];
+    const [value, low, high, least, most] = written(shown, series.unit, series.unit ? 3 : 4);
+    const time = bucket?.from ?? series.x[at];
+    const when = view.timed ? (view.utc ? moment(time, true) : recentMoment(time)) : `record ${number(series.x[at])}`;
+    const isMean = bucket && bucket.least < bucket.most;
+    const after =
+      perUnit(series.rate) +
+      (isMean ? ` on average over ${duration(bucket.to - bucket.from)}, from ${least} to ${most}` : "");
+    const band = series.low?.[at] == null ? "" : `${after || series.unit ? "," : ""} expected ${low} to ${high}`;
+    readout.replaceChildren(h("span.when", when), h("b", value), after, band);
+  }
+
+  /** uPlot follows only a mouse. A finger that moves up or down still scrolls the page. */
+  function selectByTouch({ pointerType, offsetX: start }) {
+    if (pointerType !== "touch") return;
+    const { over } = chart;
+    const place = (event) => Math.max(0, Math.min(event.offsetX, over.clientWidth));
+    const selection = (end) => ({
+      left: Math.min(start, end),
+      width: Math.abs(end - start),
+      top: 0,
+      height: over.clientHeight,
+    });
+    over.onpointermove = (event) => chart.setSelect(selection(place(event)), false);
+    over.onpointerup = over.onpointercancel = (event) => {
+      over.onpointermove = over.onpointerup = over.onpointercancel = null;
+      const isDrag = event.type === "pointerup" && Math.abs(place(event) - start) > SHORTEST_TOUCH_PIXELS;
+      chart.setSelect(selection(isDrag ? place(event) : start), isDrag);
+    };
   }
 
   function zoomToSelection({ select: { left, width } }) {
     const range = [left, left + width].map((position) => chart.posToVal(position, "x"));
     chart.setSelect({ width: 0, height: 0 }, false);
-    if (width > 0 && range[1] - range[0] > 0.01) view.zoom(range);
+    if (width > 0 && range[1] - range[0] > 0.01) view.choose(range);
   }
 
   function stepByKey(event) {
@@ -100,16 +150,20 @@ export function bandChart(parent, name, view) {
   function draw(fresh = series) {
     series = fresh;
     const { x, values, low, high } = series;
+    // Buckets of history have no scores.
+    figure.hidden = isScore && x.length > 0 && x.every((_, at) => series.buckets?.[at]);
     const visible = x.filter((at) => isWithin(view.range(), at)).length;
     chart.series.at(-1).width = visible > MOST_POINTS_ON_A_THICK_LINE ? 1 : 1.5;
     chart.setData(isScore ? [x, values.map(drawnScore)] : [x, high, low, values]);
+    if (hasNames !== (namesEvents && view.events.length > 0)) {
+      hasNames = !hasNames;
+      chart.redraw(true, true);
+    }
     showReadout(chart);
   }
 
   return { draw, realign: () => chart.redraw(true, true) };
 }
-
-const isWithin = ([first, last], x) => x >= first && x <= last;
 
 /** The position of the record that is read out while there is no cursor. */
 function restingPlace(xs, { focus, range }) {
@@ -120,29 +174,17 @@ function restingPlace(xs, { focus, range }) {
 
 /** The visible values decide the range. A band that is far wider than usual may run off the chart. */
 function valueRange(series, xRange) {
-  const visible = (list = []) => list.filter((_, at) => isWithin(xRange, series.x[at]));
-  const [values, low, high] = [series.values, series.low, series.high].map(visible);
+  const overlaps = (bucket) => bucket && bucket.to > xRange[0] && bucket.from < xRange[1];
+  const visible = (list = []) =>
+    list.filter((_, at) => isWithin(xRange, series.x[at]) || overlaps(series.buckets?.[at]));
+  const [means, low, high, buckets] = [series.values, series.low, series.high, series.buckets].map(visible);
+  const values = [...means, ...buckets.flatMap((bucket) => [bucket?.least, bucket?.most])];
   const widths = high.map((top, at) => top - low[at]).filter((width) => width > 0);
   const [least, most] = extent(values);
   const room = Math.max(most - least, quantile(widths, 0.5) ?? 0);
   const [bottom, top] = extent(values, low, high);
   return padded([Math.max(bottom, least - room), Math.min(top, most + room)]);
 }
-
-/** Where the line breaks, in pixels: at `missing` values, and at pauses that are far longer than the usual ones. */
-function gapsIn(chart, xs, missing) {
-  const steps = xs.slice(1).map((x, at) => x - xs[at]);
-  const longest = 10 * quantile(steps, 0.9);
-  // Thinned records are far apart too, but then so are several of their neighbours.
-  const stepsNear = (at) => steps.slice(Math.max(at - 4, 0), at + 5).toSorted((a, b) => b - a);
-  const isPause = (step, at) => longest && step > longest && !(stepsNear(at)[2] > step / 6);
-  const pauses = steps.flatMap((step, at) => (isPause(step, at) ? [xs.slice(at, at + 2)] : []));
-  const pixels = pauses.map((ends) => ends.map((x) => chart.valToPos(x, "x", true)));
-  // A gap of a few pixels would hide the lone peak beside it.
-  return [...missing, ...pixels.filter(([from, to]) => to - from > 12)].sort((a, b) => a[0] - b[0]);
-}
-
-const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor(share * (values.length - 1))];
 
 /** uPlot's own ticks go by the viewer's clocks, and are an hour out in UTC from a day on which those change. */
 function utcTicks(_chart, _axis, from, to, spacing) {

@@ -15,7 +15,7 @@ export function plot(element, { under, over, hooks, ...options }, data, signal) 
   signal.throwIfAborted();
   const size = () => ({ width: element.clientWidth || 300, height: element.clientHeight || 150 });
   const layer = (draw) => (draw ? [(chart) => withPen(chart, draw)] : []);
-  const layers = { drawAxes: layer(under), draw: layer(over) };
+  const layers = { drawAxes: layer(under), draw: [...layer(over), ...(hooks?.draw ?? [])] };
   const common = { legend: { show: false }, cursor: { show: false }, padding: [8, 16, 0, 0] };
   const chart = new uPlot({ ...size(), ...common, hooks: { ...hooks, ...layers }, ...options }, data, element);
   const resizes = new ResizeObserver(() => chart.setSize(size()));

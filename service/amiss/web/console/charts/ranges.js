@@ -20,3 +20,7 @@ export function padded([low, high], share = 0.06) {
   const margin = high > low ? room : Math.abs(high) / 10 || 1;
   return [low - margin, high + margin];
 }
+
+export const isWithin = ([first, last], x) => x >= first && x <= last;
+
+export const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor(share * (values.length - 1))];

@@ -1,18 +1,24 @@
-// One key over time: a chart for each field, and one for the score.
+// Charts over time, one below the other: the fields of one key and its score, or the suspects of an incident.
 
 import { h, legend } from "../dom.js";
 import { bandChart } from "./band.js";
 import { extent, padded } from "./ranges.js";
 
+/** The charts of one key: each of `names`, and the score. */
+export const chartsOfKey = (names) => [...names.map((name) => ({ name })), { name: "Score", isScore: true }];
+
 /**
- * Fills `element` with a chart for each of `names`, and one of the score. They share their cursor and their zoom.
+ * Fills `element` with `charts`, which share their cursor and their zoom. Each has a `name`, and perhaps a `heading` to
+ * show in its place. `onZoom` is told of the range that the user drags over, or of null when they leave it.
  *
- * `show` takes `{fields, score, episodes, focus, span}`. A field has `x`, `values`, `low` and `high`, the positions of
- * its `flags`, and perhaps a `unit`; the score has no band. An episode runs `from` one x `to` another, or to null while
- * it is open. `span` is a range of x to show even where it has no records.
+ * `show` takes `{series, episodes, events, focus, span}`, with a series for each chart. A series has `x`, `values`, the
+ * positions of its `flags` and, but for the score, `low` and `high`. It may have a `unit` and a `rate`, `episodes` of its
+ * own, and `buckets`: by position, the `{from, to, least, most}` of a point that is the mean of many records.
+ * An episode runs `from` one x `to` another, or to null while it is open. An event has an `x` and a `text`.
+ * `span` is a range of x to show even where it has no records.
  * `x` is in Unix seconds if `timed`, and is otherwise the record's number.
  */
-export function timeline(element, { names, timed, utc = false, signal }) {
+export function timeline(element, { charts: wanted, timed, utc = false, hint = "Drag to zoom", onZoom, signal }) {
   let zoomed = null;
   let margin = 0;
   const view = {
@@ -22,29 +28,38 @@ export function timeline(element, { names, timed, utc = false, signal }) {
     whole: [0, 1],
     range: () => zoomed ?? view.whole,
     episodes: [],
+    events: [],
     focus: null,
-    zoom,
+    choose,
     widen,
     sync: `${Math.random()}`,
   };
-  const showAll = h("button.small", { type: "button", hidden: true, onclick: () => zoom(null) }, "Show all");
-  const hint = h("span.hint.pointer-only", "Drag to zoom");
-  const marks = [
+  const showAll = h("button.small", { type: "button", hidden: true, onclick: () => choose(null) }, "Show all");
+  const advice = h("span.hint", hint);
+  const marks = legend([
     ["line", "Value"],
     ["band", "Expected"],
     ["dot.flag", "Flag"],
     ["episode", "Alert"],
-  ];
-  element.replaceChildren(h("div.row.spread.chart-tools", legend(marks), hint, showAll));
-  const charts = [...names, null].map((name) => bandChart(element, name, view));
+    ["bucket", "Least to most"],
+    ["event", "Event"],
+  ]);
+  const [bucketMark, eventMark] = [...marks.children].slice(-2);
+  element.replaceChildren(h("div.row.spread.chart-tools", marks, advice, showAll));
+  const charts = wanted.map((chart, at) => bandChart(element, { ...chart, namesEvents: at === 0 }, view));
 
   /** Without a cursor, each chart's heading shows the record nearest to `focus`, or else the last in view. */
   function zoom(range, focus = null) {
     zoomed = range;
     view.focus = focus;
     showAll.hidden = !range;
-    hint.hidden = !showAll.hidden;
+    advice.hidden = !showAll.hidden;
     for (const chart of charts) chart.draw();
+  }
+
+  function choose(range) {
+    zoom(range);
+    onZoom?.(range);
   }
 
   /** Long numbers widen one chart's axis, and the others follow, so that their times line up. */
@@ -58,13 +73,15 @@ export function timeline(element, { names, timed, utc = false, signal }) {
     return margin;
   }
 
-  function show({ fields, score, episodes, focus = view.focus, span = [] }) {
-    const all = [...fields, score];
-    const [first, last] = extent(span, ...all.map(({ x }) => [x[0], x.at(-1)]));
+  function show({ series, episodes = [], events = [], focus = view.focus, span = [] }) {
+    const ends = ({ x, buckets }) => [buckets?.[0]?.from ?? x[0], x.at(-1)];
+    const [first, last] = extent(span, ...series.map(ends));
     view.whole = last > first ? padded([first, last], 0.004) : [first - 1, last + 1];
-    Object.assign(view, { episodes, focus });
-    charts.forEach((chart, index) => chart.draw(all[index]));
+    Object.assign(view, { episodes, events, focus });
+    bucketMark.hidden = !series.some(({ buckets }) => buckets?.some(Boolean));
+    eventMark.hidden = !events.some(({ x }) => x >= view.whole[0] && x <= view.whole[1]);
+    charts.forEach((chart, index) => chart.draw(series[index]));
   }
 
-  return { show, zoom };
+  return { show, zoom, range: view.range };
 }

@@ -1,7 +1,8 @@
 // An alert and its explanation. The backtest's report uses this too, so it calls nothing.
 
 import { h } from "../dom.js";
-import { counted, duration, numbers, perUnit, recentMoment, seconds } from "../format.js";
+import { counted, duration, perUnit, recentMoment, seconds } from "../format.js";
+import { written } from "../units.js";
 import { keyParts } from "./names.js";
 
 const SEVERITIES = { warning: "Warning", critical: "Critical" };
@@ -9,7 +10,7 @@ const ENDINGS = {
   recovered: "Recovered",
   adapted: "Adapted",
   superseded: "Superseded",
-  forgotten: "Forgotten",
+  forgotten: "No longer reported",
   noise: "Noise",
   normal: "New normal",
 };
@@ -35,13 +36,18 @@ export const blamedFields = (alert) =>
 /** The fields that are out of range, or stuck, at its key's latest record. If none is, the first that it was opened for. */
 export function currentFields({ current, fields }) {
   const judged = (current ?? []).filter(({ value, low }) => value != null && low != null);
-  return judged.some(isAmiss) ? judged.filter(isAmiss) : judged.filter(({ name }) => name === fields[0].name);
+  return judged.some(isAmiss) ? judged.filter(isAmiss) : judged.filter(({ name }) => name === fields[0]?.name);
 }
 
 export const severityBadge = ({ severity, state }) =>
   h(`span.badge.${severity}`, { class: state === "open" && "solid" }, SEVERITIES[severity]);
 
-export const endingBadge = (alert) => alert.state === "closed" && h("span.badge", ENDINGS[alert.reason]);
+export const endingOf = ({ reason }) => ENDINGS[reason] ?? reason;
+
+export const endingBadge = (alert) => alert.state === "closed" && h("span.badge", endingOf(alert));
+
+/** If its key has stopped sending, the time of its last record. What that one said is no longer news. */
+export const staleSince = ({ current }) => current?.[0]?.stale_since;
 
 export const silenceText = (alert) => (alert.state === "open" ? "No records are arriving." : "No records arrived.");
 
@@ -50,15 +56,18 @@ export const silenceText = (alert) => (alert.state === "open" ? "No records are 
  * One that is `brief` has a card elsewhere to tell the rest. The `shared` labels of a series are left out.
  */
 export function alertItem(alert, { when, lasted, action, showKey = true, brief = false, shared }) {
-  const now = currentFields(alert);
+  const stale = staleSince(alert);
+  const now = stale ? [] : currentFields(alert);
   const fields = now.length ? now : blamedFields(alert);
   const isOpen = alert.state === "open";
   const listed = fields.slice(0, brief && !isOpen ? 1 : MOST_LISTED);
   const unlisted = fields.slice(listed.length);
   const detail = [
+    alert.stream,
     isOpen && (showKey ? `open since ${when}` : "open"),
     !isOpen && showKey && when,
     lasted && `lasted ${lasted}`,
+    stale && `not heard from since ${recentMoment(seconds(stale))}`,
     now.length > 0 && !now.some(isAmiss) && "back in range",
     alert.verdict && alert.verdict !== alert.reason && `marked ${alert.verdict}`,
   ];
@@ -84,10 +93,13 @@ export function liveAlert(alert, options) {
 }
 
 /** `verb` is "is" for a field as it is now, and "was" for one as the alert opened. */
-export function explanation(field, verb, { withGauge = true, withShare = false } = {}) {
-  const { name, value, low, high, share, rate, stuck } = field;
-  const [shown, from, to] = numbers([value, low, high], DIGITS);
-  const surprising = verb === "was" || isAmiss(field);
+export function explanation(
+  field,
+  verb,
+  { withGauge = true, withShare = false, surprising = verb === "was" || isAmiss(field) } = {},
+) {
+  const { name, value, low, high, share, rate, stuck, unit } = field;
+  const [shown, from, to] = written([value, low, high], unit, DIGITS);
   const reading = [h("b.reading", { class: surprising && "surprise" }, shown), perUnit(rate)];
   const words = stuck
     ? [` ${verb === "is" ? "has" : "had"} not changed from `, reading]

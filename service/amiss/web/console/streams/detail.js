@@ -1,5 +1,6 @@
 // One alert in full: what is wrong now, what opened it, and what a person says of it.
 
+import { pageOf } from "../api.js";
 import { card, h, refill } from "../dom.js";
 import { recentMoment, seconds } from "../format.js";
 import {
@@ -10,22 +11,23 @@ import {
   explanation,
   isAmiss,
   lastedFor,
+  liveAlert,
   severityBadge,
   silenceText,
+  staleSince,
 } from "./alert.js";
 import { isBeyondKey, keyParts } from "./names.js";
 import { verdictButtons } from "./verdicts.js";
 
-export function alertCard({ path, links, changed, signal }) {
-  let shown;
+/** `path` is the alert's. */
+export function alertCard({ path, links, changed }) {
   const heading = h("div.row.spread");
   const body = h("div.stack");
-  const verdicts = verdictButtons({ path, question: "What was it?", alerts: () => [shown], changed, signal });
+  const verdicts = verdictButtons({ path, changed });
 
-  /** `lastTime` is that of its key's latest record. */
-  function show(alert, lastTime) {
-    shown = alert;
-    verdicts.show(alert ? [alert] : []);
+  /** `lastTime` is that of its key's latest record. `successor` is the last of the alerts that took over from it. */
+  function show(alert, { lastTime, streamHasStopped, successor }) {
+    verdicts.show({ question: alert && alert.kind !== "silence" && "What was it?", verdict: alert?.verdict });
     if (!alert) {
       refill(heading, h("h2", "Alert"));
       return refill(body, h("p.notice", "This alert is no longer kept, or its link is wrong."));
@@ -39,7 +41,8 @@ export function alertCard({ path, links, changed, signal }) {
     refill(
       body,
       series,
-      h("div.moments", isOpen && present(alert, lastTime), opening(alert), !isOpen && ending(alert)),
+      successor && continuation(successor, links),
+      h("div.moments", isOpen && present(alert, lastTime, streamHasStopped), opening(alert), !isOpen && ending(alert)),
       labels.length > 0 && h("ul.labels", { "aria-label": "Labels" }, labels),
     );
   }
@@ -56,9 +59,34 @@ function opening(alert) {
   return part("Opened", alert.time, fields);
 }
 
-function present(alert, lastTime) {
+function continuation(successor, links) {
+  const isOpen = successor.state === "open";
+  return [
+    h(
+      "p.notice",
+      { class: isOpen && "error" },
+      `This alert was superseded, and ${isOpen ? "the trouble goes on" : "went on as this one"}:`,
+    ),
+    h("ul.items.tiles", liveAlert(successor, { action: links.alert(successor) })),
+  ];
+}
+
+function present(alert, lastTime, streamHasStopped) {
   if (alert.kind === "silence") return part("Now", null, h("p", silenceText(alert)));
   const fields = currentFields(alert);
+  if (staleSince(alert) || streamHasStopped) {
+    const words = h(
+      "p",
+      h("b.surprise", `Not heard from since ${recentMoment(seconds(lastTime))}.`),
+      " In its last record:",
+    );
+    return part(
+      "Now",
+      null,
+      words,
+      fields.map((field) => explanation(field, "was", { surprising: isAmiss(field) })),
+    );
+  }
   const note = fields.length ? "Back in range. The alert closes if it stays so." : "The latest record was not judged.";
   const explanations = fields.map((field) => explanation(field, "is"));
   return part("Now", lastTime, explanations, !fields.some(isAmiss) && h("p.hint", note));
@@ -68,7 +96,7 @@ const ENDINGS = {
   recovered: "The trouble ended.",
   adapted: "The change lasted so long that it became the new normal.",
   superseded: "It got worse, or another field failed, and a new alert took over.",
-  forgotten: "Its key was deleted or expired.",
+  forgotten: "Its key ended, expired or was deleted, so it is not known to have recovered.",
   noise: "It was marked as noise.",
   normal: "Its level was accepted as the new normal.",
 };
@@ -88,6 +116,6 @@ function related({ key, incident, supersedes, superseded_by: successor }, links)
     "div.row",
     supersedes && link(links.alert({ key, id: supersedes }), "The alert before"),
     successor && link(links.alert({ key, id: successor }), "The alert that took over"),
-    link(links.incident(incident), "Its incident"),
+    link({ href: pageOf("incidents", incident) }, "Its incident"),
   );
 }

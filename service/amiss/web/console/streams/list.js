@@ -1,4 +1,4 @@
-// Every stream, those with open alerts first.
+// Every stream, those that are blind or have open alerts first.
 
 import { getAll, pageOf } from "../api.js";
 import { matching, searchBox } from "../controls.js";
@@ -22,7 +22,11 @@ export function streamListPage({ root, signal }) {
       .slice(0, MOST_SHOWN)
       .map((stream) => [
         h("a.name", { href: pageOf("streams", stream.name), "data-id": stream.name }, stream.name),
-        stream.open_alerts ? h("span.badge.alerting", number(stream.open_alerts)) : "0",
+        stream.blind
+          ? h("span.badge.alerting", { title: stream.blind }, "Blind")
+          : stream.open_alerts
+            ? h("span.badge.alerting", number(stream.open_alerts))
+            : "0",
         ...[stream.keys, stream.records, stream.flagged].map((count) => number(count)),
       ]);
     const titles = ["Stream", "#Open alerts", "#Keys", "#Records", "#Flagged"];
@@ -37,7 +41,7 @@ export function streamListPage({ root, signal }) {
   poll(3000, signal, async (signal) => {
     ({ streams } = await getAll("v1/streams", "streams", signal));
     if (streams.length === 1) return location.replace(pageOf("streams", streams[0].name));
-    streams.sort((a, b) => b.open_alerts - a.open_alerts);
+    streams.sort((a, b) => Boolean(b.blind) - Boolean(a.blind) || b.open_alerts - a.open_alerts);
     draw();
   });
 }

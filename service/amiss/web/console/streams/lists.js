@@ -9,6 +9,7 @@ import { incidentItem, readIncidents } from "./incidents.js";
 import { KEY_STATES, stateBadge } from "./key.js";
 import { keyParts } from "./names.js";
 import { pagedList } from "./paged.js";
+import { inStream } from "./context.js";
 
 const KEYS_A_PAGE = 12;
 const ALERTS_A_PAGE = 4;
@@ -19,7 +20,7 @@ export function openIncidents({ path, links, refresh }) {
     refresh,
     classes: "incidents",
     async read(cursor, signal) {
-      const { incidents, next } = await readIncidents(path, "open", cursor, signal);
+      const { incidents, next } = await readIncidents(path, stream, "open", cursor, signal);
       worst = (incidents.find(({ severity }) => severity === "critical") ?? incidents[0])?.alerts[0];
       if (!incidents.length) warmingUp = await get(`${path}/keys`, { state: "warming_up", limit: 1 }, signal);
       return { items: incidents.map((incident) => incidentItem(incident, links)), next };
@@ -64,6 +65,7 @@ export function keyList({ path, links, refresh }) {
 }
 
 export function closedAlerts({ path, links, range, refresh }) {
+  let stream;
   const grouped = h("input", { type: "checkbox", onchange: () => list.restart() });
   const note = h("p.hint", { hidden: true });
   const list = pagedList({
@@ -71,17 +73,27 @@ export function closedAlerts({ path, links, range, refresh }) {
     async read(cursor, signal) {
       const { name, since, until, query } = range();
       note.hidden = grouped.checked || name !== "custom";
-      if (!note.hidden) note.textContent = `From ${recentMoment(since)} to ${recentMoment(until)}.`;
+      if (!note.hidden)
+        note.textContent = `From ${since ? recentMoment(since) : "the start"} to ${until ? recentMoment(until) : "now"}.`;
       if (grouped.checked) {
-        const { incidents, next } = await readIncidents(path, "closed", cursor, signal);
+        const { incidents, next } = await readIncidents(path, stream, "closed", cursor, signal);
         return { items: incidents.map((incident) => incidentItem(incident, links)), next };
       }
       const wanted = { state: "closed", since: query.since, until: query.until, cursor, limit: ALERTS_A_PAGE };
       const { alerts, next } = await get(`${path}/alerts`, wanted, signal);
-      return { items: alerts.map((alert) => liveAlert(alert, { action: links.alert(alert) })), next };
+      return {
+        items: alerts.map((alert) => liveAlert(inStream(alert, stream), { action: links.alert(alert) })),
+        next,
+      };
     },
     empty: () => "None.",
   });
   const element = card([h("h2", "Closed alerts"), h("label.inline", grouped, "By incident")], note, list.elements);
-  return { element, load: list.load };
+
+  function load(signal, latest) {
+    stream = latest;
+    return list.load(signal);
+  }
+
+  return { element, load };
 }

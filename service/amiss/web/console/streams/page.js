@@ -1,4 +1,4 @@
-// One stream: its incidents, its keys, and a panel for the incident, alert or key that the address names.
+// One stream: its incidents, its keys, and a panel for the alert or key that the address names.
 
 import { get, pageOf, pathOf } from "../api.js";
 import { breadcrumb, card, facts, fill, h, refill } from "../dom.js";
@@ -6,7 +6,6 @@ import { poll } from "../polling.js";
 import { latestOnly } from "../tasks.js";
 import { firstRecords } from "./empty.js";
 import { healthNotices } from "./health.js";
-import { incidentPanel } from "./incidents.js";
 import { keyPanel } from "./key.js";
 import { closedAlerts, keyList, openIncidents } from "./lists.js";
 import { editQuietTimes } from "./quiet.js";
@@ -14,9 +13,10 @@ import { rangeOf } from "./range.js";
 import { editSettings } from "./settings.js";
 import { countsOf, noticesOf } from "./summary.js";
 
-const SUBJECTS = ["key", "alert", "incident"];
+const SUBJECTS = ["key", "alert"];
 
 export function streamPage({ root, notice, name, query, signal, onQuery }) {
+  if (leadsToIncident(query)) return;
   const path = pathOf("streams", name);
   const nextSignal = latestOnly(signal);
   let panel = null;
@@ -49,7 +49,7 @@ export function streamPage({ root, notice, name, query, signal, onQuery }) {
   );
   const content = h("div.stack", { hidden: true }, notices, columns);
   const heading = h("div.row.spread", breadcrumb("Streams", "#/streams", name), h("div.row.summary", counts, buttons));
-  root.append(heading, healthNotices(signal), gone, content);
+  root.append(heading, healthNotices(signal, name), gone, content);
 
   async function load(signal) {
     const stream = await get(path, {}, signal).catch((error) => (error.status === 404 ? error : Promise.reject(error)));
@@ -64,22 +64,21 @@ export function streamPage({ root, notice, name, query, signal, onQuery }) {
     if (panel) return;
     const first = open.first() ?? keys.first();
     unasked = Boolean(first);
-    if (first) location.replace(first.href);
+    const asked = range().query;
+    if (first) location.replace(`${first.href}${Object.keys(asked).length ? `&${new URLSearchParams(asked)}` : ""}`);
     else refill(wide, card("No records yet", firstRecords(stream)));
   }
 
   function openPanel() {
-    const [key, alertId, id] = SUBJECTS.map((subject) => query.get(subject));
-    const shared = { path, links, changed, signal: nextSignal() };
-    panel = id
-      ? incidentPanel({ id, ...shared })
-      : keyPanel({ key, alertId: alertId || null, range, actions, ...shared });
+    const [key, alertId] = SUBJECTS.map((subject) => query.get(subject));
+    panel = keyPanel({ key, alertId: alertId || null, range, actions, path, links, changed, signal: nextSignal() });
     fill(wide, panel.element);
     if (!unasked) Promise.all([panel.drawn, loaded.promise]).then(() => reveal(wide));
     unasked = false;
   }
 
   onQuery((given) => {
+    if (leadsToIncident(given)) return;
     const moved = SUBJECTS.some((subject) => given.get(subject) !== query.get(subject));
     query = given;
     if (!SUBJECTS.some((subject) => query.has(subject))) {
@@ -95,13 +94,18 @@ export function streamPage({ root, notice, name, query, signal, onQuery }) {
   if (SUBJECTS.some((subject) => query.has(subject))) openPanel();
 }
 
+/** An incident may span streams, so it has a page of its own. */
+function leadsToIncident(query) {
+  if (query.get("incident")) location.replace(pageOf("incidents", query.get("incident")));
+  return Boolean(query.get("incident"));
+}
+
 /** The attributes of links within the page. `current` gives the address's query. */
 function linksOf(name, current) {
   const link = (query, isCurrent) => ({ href: pageOf("streams", name, query), "aria-current": isCurrent && "true" });
   return {
     key: (key) => link({ key, ...rangeOf(current()).query }, key === current().get("key")),
     alert: ({ key, id }) => link({ key, alert: id }, id === current().get("alert")),
-    incident: (id) => link({ incident: id }, id === current().get("incident")),
     range: ({ key, alert }, range) => link({ key, ...(alert && { alert }), ...range }).href,
   };
 }

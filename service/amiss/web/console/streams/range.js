@@ -1,7 +1,7 @@
-// Which stretch of time a key's charts show. It is part of the address, so that a link keeps it.
+// Which stretch of time the charts show. It is part of the address, so that a link keeps it.
 
 import { h, refill } from "../dom.js";
-import { fromInputTime, seconds, toInputTime } from "../format.js";
+import { fromInputTime, isoTime, seconds, toInputTime } from "../format.js";
 
 const SPANS = new Map([
   ["1h", 3600],
@@ -10,15 +10,32 @@ const SPANS = new Map([
   ["7d", 7 * 86400],
 ]);
 
-/** `name` is `alert`, `live`, one of the spans, or `custom`, which has `since` and `until` in Unix seconds. */
+/**
+ * `name` is `alert`, `live`, one of the spans, or `custom`, which has `since`, `until` or both, in Unix seconds.
+ * `unzoomed` is the query that a zoom was made from. `records` is a zoom of charts that go by records' numbers.
+ */
 export function rangeOf(query) {
-  const [since, until] = ["since", "until"].map((end) => seconds(query.get(end)));
-  if (since < until)
-    return { name: "custom", since, until, query: { since: query.get("since"), until: query.get("until") } };
-  const name = query.get("range");
-  if (name === "live" || SPANS.has(name)) return { name, span: SPANS.get(name), query: { range: name } };
-  return { name: query.has("alert") ? "alert" : "live", query: {} };
+  const named = query.get("range");
+  const unzoomed = named === "live" || SPANS.has(named) ? { range: named } : {};
+  const [since, until] = ["since", "until"].map((end) => timeOf(query.get(end)));
+  if ((since ?? until) !== null && (since ?? -Infinity) < (until ?? Infinity)) {
+    return { name: "custom", since, until, unzoomed, query: rangeQuery([since, until]) };
+  }
+  const [first, last] = (query.get("records") ?? "").split("-").map(Number);
+  const name = unzoomed.range ?? (query.has("alert") ? "alert" : "live");
+  return { name, span: SPANS.get(name), records: first < last ? [first, last] : null, unzoomed, query: unzoomed };
 }
+
+/** ISO 8601 or Unix seconds, as the API takes them. The plus of an offset that was not escaped has become a space. */
+function timeOf(text) {
+  const time = /^\d+(\.\d*)?$/.test(text) ? Number(text) : seconds(text?.replace(/(T[\d:.]+) /, "$1+"));
+  return Number.isNaN(new Date(time * 1000).valueOf()) ? null : time;
+}
+
+export const rangeQuery = ([since, until]) => ({
+  ...(since != null && { since: isoTime(since) }),
+  ...(until != null && { until: isoTime(until) }),
+});
 
 /** `hrefOf` gives the address for a range's query. */
 export function rangePicker(hrefOf, hasAlert) {
@@ -37,7 +54,8 @@ export function rangePicker(hrefOf, hasAlert) {
   function toggleForm() {
     form.hidden = !form.hidden;
     toggle.ariaExpanded = !form.hidden;
-    if (charted.every(Number.isFinite)) [since.value, until.value] = [charted[0], charted[1] + 59].map(toInputTime);
+    if (charted.length && charted.every(Number.isFinite))
+      [since.value, until.value] = [charted[0], charted[1] + 59].map(toInputTime);
   }
 
   function onsubmit(event) {

@@ -1,41 +1,69 @@
-// A key's recent records, gathered while its page is open, and laid out for the charts.
+// A key's records, from its history, its alerts and what came while the page was open, laid out for the charts.
 
-import { perUnit, seconds } from "../format.js";
+import { seconds } from "../format.js";
 import { episodeOf } from "./alert.js";
 
 const MOST_KEPT = 3600;
-const KEPT_IN_FULL = 91; // By the service, which thins earlier ones.
-const MOST_RECORDS_A_TIME = 5;
+const KEPT_IN_FULL = 91; // By the service, which has buckets of earlier ones.
+
+const isWhole = (record) => !record.until;
+const endOf = (record) => seconds(record.until ?? record.time);
 
 /**
- * `kept`, and then what is new in `recent`. If the two do not overlap, records were missed or the key began again,
- * and no line may join them.
+ * `kept`, and then the whole records that are new in `recent`. If the two do not overlap, records were missed or the key
+ * began again, and no line may join them.
  */
 export function joined(kept, recent) {
   const identity = (record) => JSON.stringify([record.time, record.values]);
   const last = kept.length && identity(kept.at(-1));
-  const full = recent.slice(-KEPT_IN_FULL);
+  const full = recent.filter(isWhole).slice(-KEPT_IN_FULL);
   const overlap = full.findLastIndex((record) => identity(record) === last);
   return overlap < 0 ? full : [...kept, ...full.slice(overlap + 1)].slice(-MOST_KEPT);
 }
 
-/** What a `timeline` shows. If most records share their times, as batches without times do, they go by their count. */
-export function toCharts(records, { names, rates, alerts, count }) {
+/** The finest record of each time. `history` is the key's, and each of `runs` is finer than those before it. */
+export function merged(history, ...runs) {
+  const overlay = (coarse, fine) => {
+    if (!fine.length) return coarse;
+    const [first, last] = [seconds(fine[0].time), endOf(fine.at(-1))];
+    const isBefore = (record) => (isWhole(record) ? endOf(record) < first : endOf(record) <= first);
+    return [...coarse.filter(isBefore), ...fine, ...coarse.filter((record) => seconds(record.time) > last)];
+  };
+  const buckets = history.filter((record) => !isWhole(record));
+  return [...runs, history.filter(isWhole)].reduce(overlay, buckets);
+}
+
+export const between = (records, since, until) =>
+  records.filter((record) => endOf(record) >= (since ?? -Infinity) && seconds(record.time) <= (until ?? Infinity));
+
+/** The first and the last time that they cover. */
+export const timesOf = (records) => (records.length ? [seconds(records[0].time), endOf(records.at(-1))] : []);
+
+/**
+ * The series and episodes that a `timeline` shows. `fields` each have a `name`, `unit` and `rate`; the score comes last.
+ * Records that are not `timed` go by their number, and the last of them is number `count`.
+ */
+export function toCharts(records, { fields, alerts, timed, count = 0 }) {
   const times = records.map((record) => seconds(record.time));
-  const timed = MOST_RECORDS_A_TIME * new Set(times).size >= times.length;
-  const x = timed ? apart(times) : records.map((_, at) => Math.max(count - records.length, 0) + at);
+  const middles = records.map((record, at) => (times[at] + endOf(record)) / 2);
+  const x = timed ? apart(middles) : records.map((_, at) => Math.max(count - records.length, 0) + at + 1);
   const flags = records.flatMap((record, at) => (record.flag ? [at] : []));
-  const field = (name) => {
-    const [values, low, high] = ["values", "low", "high"].map((part) => records.map((record) => record[part][name]));
-    return { x, flags, values, low, high, unit: perUnit(rates[name]) };
+  const bucketsOf = (name) =>
+    records.map((record, at) => {
+      if (isWhole(record) || !timed) return null;
+      const [least, most] = [record.least[name], record.most[name]];
+      return name && least == null ? null : { from: times[at], to: endOf(record), least, most };
+    });
+  const field = ({ name, unit, rate }) => {
+    const [values, low, high] = ["values", "low", "high"].map((part) =>
+      records.map((record) => record[part][name] ?? null),
+    );
+    return { x, flags, values, low, high, unit, rate, buckets: bucketsOf(name) };
   };
-  const anomalies = alerts.filter((alert) => alert.kind === "anomaly");
-  return {
-    timed,
-    fields: names.map(field),
-    score: { x, flags, values: records.map((record) => record.score) },
-    episodes: anomalies.flatMap((alert) => (timed ? episodeOf(alert) : episodeByCount(alert, records, times, x))),
-  };
+  const score = { x, flags, values: records.map((record) => record.score), buckets: bucketsOf(null) };
+  const place = (alert) =>
+    timed ? episodeOf(alert) : alert.fields.length ? episodeByCount(alert, records, times, x) : [];
+  return { series: [...fields.map(field), score], episodes: alerts.flatMap(place) };
 }
 
 /** A chart needs its times to rise, so one that repeats is moved on by a hair. */

@@ -1,6 +1,7 @@
 // The list of rules in a stream's settings.
 
 import { h } from "../dom.js";
+import { matches } from "../units.js";
 import { EditedMeanwhile, isSame } from "./editor.js";
 import { controlsOf, countMatches, describeAsTyped, grid, Invalid, KINDS, matchesText } from "./inputs.js";
 
@@ -35,20 +36,6 @@ const RULE = {
   type: ["A series' type", choice([["", "As it seems"], "counter", "gauge"])],
 };
 const ALWAYS_SHOWN = 5;
-
-/** As the service matches: `*` stands for any text. A pattern that matches another's text takes all of its keys. */
-function matches(pattern, key) {
-  const [first, ...parts] = pattern.split("*");
-  if (!parts.length) return key === first;
-  const last = parts.pop();
-  let at = first.length;
-  for (const part of parts) {
-    const found = key.indexOf(part, at);
-    if (found < 0) return false;
-    at = found + part.length;
-  }
-  return key.startsWith(first) && key.slice(at).endsWith(last);
-}
 
 /** The earlier rule, if any, that leaves none of its keys to the one at `place`. */
 const hiderOf = (rules, place) => rules.slice(0, place).find(({ match }) => matches(match, rules[place].match));

@@ -2,13 +2,11 @@
 
 import { pageOf } from "../api.js";
 import { h, warningNotices } from "../dom.js";
-import { duration, number, recentMoment, seconds } from "../format.js";
+import { duration, number, recentMoment } from "../format.js";
 import { quietTimesOf } from "./quiet.js";
+import { pauseOf, SECONDS_OF_A_LONG_PAUSE } from "./context.js";
 
-const SECONDS_OF_A_LONG_PAUSE = 900;
 const MOST_QUIET_TIMES_TOLD = 3;
-
-const pauseOf = (stream) => Math.max(0, Math.round(Date.now() / 1000 - seconds(stream.last_arrival)));
 
 export function countsOf(stream) {
   const share = stream.records ? ` (${number((100 * stream.flagged) / stream.records, 2)}%)` : "";

@@ -1,4 +1,4 @@
-// The buttons with which a person says what an alert was.
+// The buttons with which a person says what an alert or an incident was.
 
 import { call } from "../api.js";
 import { h } from "../dom.js";
@@ -10,33 +10,28 @@ const VERDICTS = {
   normal: ["New normal", "Accept the present level."],
 };
 
-const canBeJudged = (alert) => alert.kind === "anomaly";
-
-/** `alerts` gives those that a button is about, when it is pressed. `changed` is called afterwards. */
-export function verdictButtons({ path, question, alerts, changed, signal }) {
-  const notice = errorNotice();
+/** `path` is that of an alert or an incident. `changed` is called afterwards. */
+export function verdictButtons({ path, changed }) {
+  const [notice, title] = [errorNotice(), h("legend")];
   const buttons = Object.entries(VERDICTS).map(([value, [label, meaning]]) =>
     h("button", { type: "button", value, onclick: () => give(value) }, h("b", label), h("span.hint", meaning)),
   );
-  const element = h("fieldset.stack", { hidden: true }, h("legend", question), h("div.verdicts", buttons), notice);
+  const element = h("fieldset.stack", { hidden: true }, title, h("div.verdicts", buttons), notice);
 
   async function give(verdict) {
     if (element.ariaBusy) return;
     element.ariaBusy = true;
-    await attempt(notice, async () => {
-      for (const alert of (await alerts()).filter(canBeJudged)) {
-        if (alert.verdict !== verdict) await call("PATCH", `${path}/alerts/${alert.id}`, { body: { verdict }, signal });
-      }
-    });
+    // It must go through even if the reader moves on.
+    await attempt(notice, () => call("PATCH", path, { body: { verdict }, keepalive: true }));
     element.ariaBusy = null;
     changed();
   }
 
-  /** A button is shown as pressed if it is the verdict on each of `shown`, and those are `all` that there are. */
-  function show(shown, all = true) {
-    const judged = shown.filter(canBeJudged);
-    element.hidden = !judged.length;
-    for (const button of buttons) button.ariaPressed = all && judged.every(({ verdict }) => verdict === button.value);
+  /** Without a `question` there is nothing to judge. */
+  function show({ question, verdict }) {
+    element.hidden = !question;
+    title.textContent = question || "";
+    for (const button of buttons) button.ariaPressed = verdict === button.value;
   }
 
   return { element, show };
