@@ -66,3 +66,15 @@ groups:
         for: 5m
         annotations:
           summary: "{{ $labels.instance }} has no memory for a stream, or for its new keys. GET /health names the stream."
+
+      # Traffic may drift and do no harm, as it does by night. This waits until the flags have doubled too.
+      - alert: AmissModelDrifting
+        expr: >-
+          sum by (model) (increase(amiss_model_flags_total[30m]))
+          > 10 + 2 * sum by (model) (increase(amiss_model_records_total[30m])) * max by (model) (amiss_model_false_alarm_rate)
+          and on (model) max by (model) (avg_over_time(amiss_model_drifting[30m])) > 0.5
+        for: 15m
+        annotations:
+          summary: >-
+            Model {{ $labels.model }} flags over twice what it should, on traffic that is unlike its training.
+            GET /v1/models/{{ $labels.model }}/drift names the field.

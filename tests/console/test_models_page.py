@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from amiss.maths.densities import FAMILIES
 from tests.records.test_exports import workbook
-from tests.support.browsing import fits_a_phone
+from tests.support.browsing import MARKUP, fits_a_phone
 from tests.support.pictures import FOR_PROGRAMS, as_csv, downloaded, drop, expect_plain_error
 from tests.support.processes import ROOT
 
@@ -64,7 +64,7 @@ def test_a_dropped_file_is_trained_on_drawn_and_rolled_back(page, card, painted,
     assert api.get(model)["version"] == 1
     painted(card("Distribution"), "accent")
     expect(card("Scores")).to_be_hidden()
-    page.get_by_role("link", name="Version 2").click()
+    page.get_by_role("link", name="Version 2", exact=True).click()
     expect(card("Scores")).to_contain_text("davis.csv")
 
 
@@ -283,3 +283,46 @@ def test_a_model_is_downloaded_and_deleted(page, card, api, name, model):
     api.refusal(404, "GET", model)
     page.go_back()
     expect_plain_error(page, f"There is no model called {name}.")
+
+
+def test_an_open_page_follows_a_roll_back_and_shows_drift(page, card, api, name, model):
+    normal = np.random.default_rng(0).normal(size=(2000, 2))
+    for family in ("normal", "mixture"):
+        api.post(f"{model}/train", normal.tolist(), family=family, fields=f"calm,{MARKUP}")
+    page.set_viewport_size({"width": 320, "height": 740})
+    page.goto(f"{api.url}/#/models/{name}")
+    expect(card("Drift")).to_contain_text("Unknown")
+    button = page.get_by_role("button", name="Roll back").bounding_box()
+    assert button["x"] + button["width"] < 320
+    api.call("PATCH", model, {"active": 1})
+    api.post(f"{model}/score", (normal * [1, 3]).tolist())
+    expect(card("Version 1")).to_contain_text("Active")
+    expect(card("Drift")).to_contain_text("Drifting")
+    expect(card("Drift")).to_contain_text("2,000")  # Drawing the density adds none.
+    expect(card("Drift").get_by_role("row").nth(1)).to_contain_text(f"{MARKUP} Changed")
+    assert fits_a_phone(page)
+
+
+def test_train_asks_before_replacing_a_model_that_was_made_meanwhile(page, card, form, api, model):
+    form("rows.csv", as_csv("a,b,c", NOISE))
+    expect(page.get_by_role("button", name="Train", exact=True)).to_be_enabled()
+    api.post(f"{model}/train", NOISE, family="normal")
+    train(page)
+    expect(page.get_by_role("status")).to_contain_text("replaces its active version, 1")
+    expect(page.get_by_text("Press Train again")).to_be_visible()
+    assert api.get(model)["version"] == 1
+    train(page)
+    expect(card("Version 2")).to_contain_text("Active")
+
+
+def test_a_model_for_each_route_is_trained_and_drawn(page, card, painted, form, api, model):
+    rows = [[route, a + far, b] for route, far in (("/a", 0), ("/b", 500)) for a, b, _ in NOISE]
+    form("requests.csv", as_csv("route,ms,kb", rows))
+    page.get_by_label("A model for each").select_option(label="route")
+    train(page)
+    expect(card("Version 1")).to_contain_text("2, by route")
+    expect(card("Scores")).to_contain_text("of 120 rows")
+    page.get_by_label("Draw").select_option("/b")
+    card("The density").get_by_text("Parameters").click()
+    expect(card("The density")).to_contain_text(re.compile(r"mean: \[(499|500)\."))
+    painted(card("Distribution"), "accent")

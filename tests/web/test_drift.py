@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
+import yaml
 
 from benchmarks.shapes import correlated
 from tests.support.models import rng
-from tests.support.processes import eventually
+from tests.support.processes import ROOT, eventually
+from tests.support.prometheus import promtool
+from tests.web.test_metrics import scrape
 
 
 def rows(seed, count, moved=0.0):
@@ -36,3 +39,40 @@ def test_each_version_has_its_own_traffic_and_a_request_s_own_rate_does_not_coun
     api.call("PATCH", model, {"false_alarm_rate": 0.01})
     assert api.get(f"{model}/drift")["state"] == "unknown"
     assert api.get(f"{model}/drift", version=1)["state"] == "steady"
+
+
+def test_each_model_has_metrics(api, model, name):
+    api.post(f"{model}/train", rows(0, 2000), family="normal")
+    flagged = sum(api.post(f"{model}/score", rows(1, 1000, moved=3))["flags"])
+    drift_after(api, model, 1000)
+    found = {sample[0]: (value, sample[2:]) for sample, value in scrape(api).items() if sample[1:2] == (name,)}
+    assert found == {
+        "amiss_model_records_total": (1000, ()),
+        "amiss_model_flags_total": (flagged, ()),
+        "amiss_model_flag_rate": (flagged / 1000, ()),
+        "amiss_model_false_alarm_rate": (0.001, ()),
+        "amiss_model_drifting": (1, ()),
+        "amiss_model_shift": (api.get(f"{model}/drift")["fields"][0]["shift"], ("x1",)),
+    }
+    api.delete(model)
+    assert ("amiss_model_drifting", name) not in scrape(api)
+
+
+def test_the_shipped_rule_needs_both_drift_and_more_flags(tmp_path):
+    series = [
+        {"series": f'amiss_model_{metric}{{model="{name}",instance="{replica}"}}', "values": values}
+        for name, flags, drifting in (("harmed", 30, 1), ("harmless", 12, 1), ("dirty", 30, 0))
+        for metric, values in (
+            ("records_total", "0+10000x60"),
+            ("flags_total", f"0+{flags}x60"),
+            ("false_alarm_rate", "0.001x60"),
+            ("drifting", f"{drifting}x60"),
+        )
+        for replica in "ab"
+    ]
+    check = {"expr": 'ALERTS{alertname="AmissModelDrifting"}', "eval_time": "50m"}
+    firing = {"labels": 'ALERTS{alertname="AmissModelDrifting",alertstate="firing",model="harmed"}', "value": 1}
+    test = {"interval": "1m", "input_series": series, "promql_expr_test": [check | {"exp_samples": [firing]}]}
+    rules = {"rule_files": [str(ROOT / "deploy/amiss-rules.yml")], "tests": [test]}
+    (tmp_path / "test.yml").write_text(yaml.safe_dump(rules))
+    promtool("test", "rules", tmp_path / "test.yml")

@@ -14,6 +14,7 @@ from amiss.errors import Unavailable
 from amiss.store.workers import Report
 from amiss.usecases.replies import Tally
 from amiss.usecases.streams import managing
+from amiss.web.model_metrics import drift_gauges
 from amiss.web.service import Service
 
 _SHARED = "PROMETHEUS_MULTIPROC_DIR" in os.environ
@@ -75,6 +76,7 @@ class _StoredState(Collector):
         try:
             health = self._service.redis.health()
             statuses, reports = managing.statuses(self._service.streams), self._service.streams.report()
+            of_models = list(drift_gauges(self._service.drift))
         except Unavailable:
             up = 0
         yield GaugeMetricFamily("amiss_redis_up", "Whether Redis would take a write", up)
@@ -97,7 +99,7 @@ class _StoredState(Collector):
         for name, status in statuses.items():
             success.add_metric([name], status.last_success or status.last_arrival or 0)
             blind.add_metric([name], bool(status.blindness(time.time())))
-        yield from (success, blind)
+        yield from (success, blind, *of_models)
 
 
 @cache

@@ -26,6 +26,7 @@ const PHRASES = [
   [/\bwith the option sheet/g, "under “Sheet”"],
   [/`robust` false/g, "“Anomalies in the file” set to “Learn them”"],
   [/\buse `robust`/g, "set “Anomalies in the file” to “Set them aside”"],
+  [/\bName it in `by`/g, "Choose it under “A model for each”"],
   [/`false_alarm_rate`/g, "the false-alarm rate"],
   [/`(fields|components|auto|normal|gamma|lognormal|mixture|skewed)`/g, "$1"],
   [/^(clusters|components|sample): more than/, "the number asked for is above"],

@@ -35,6 +35,8 @@ export function yAxis(more) {
 export function ruled({ name, range, log }) {
   const ticks = { splits: () => logTicks(range), filter: (_, splits) => splits };
   return {
+    // Across, half of the last label may lie past the end.
+    padding: [8, Math.max(16, 3.5 * number(range[1]).length), 0, 0],
     scale: { time: false, range: () => range, distr: log ? LOG_SCALE : EVEN_SCALE },
     axis: log ? { label: `${name} (log axis)`, ...ticks } : { label: name },
   };

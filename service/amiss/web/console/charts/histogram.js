@@ -11,7 +11,7 @@ import { placing, steps } from "./rulers.js";
  * so the values `at` it are in no bar: it is a stem, which takes its `share` of the chart's height.
  */
 export function histogram(parent, { ruler, values, xs, curves, mass, signal }) {
-  const { scale, axis } = ruled(ruler);
+  const { scale, axis, padding } = ruled(ruler);
   const area = plotArea(parent, `Histogram of ${axis.label} under the fitted density`);
   const { edges, heights } = bars(ruler, values, mass);
   // On a log axis a density is per tenfold, so that equal areas are still equal shares.
@@ -34,7 +34,7 @@ export function histogram(parent, { ruler, values, xs, curves, mass, signal }) {
     },
     over: mass && ((pen) => drawStem(pen, Math.max(mass.at, ruler.range[0]), mass.share)),
   };
-  plot(area, options, [xs, ...lines], signal);
+  plot(area, { ...options, padding }, [xs, ...lines], signal);
 }
 
 function drawStem({ ctx, box, unit, x, dot }, value, share) {

@@ -22,6 +22,7 @@ export function scatter(parent, { rulers, points, groups, flags, yDown, under, o
   const options = {
     scales: { x: across.scale, y: { ...up.scale, dir: yDown ? -1 : 1 } },
     axes: [xAxis(across.axis), yAxis({ ...up.axis, space: 45 })],
+    padding: across.padding,
     series: unseenSeries(),
     under,
     over: (pen) => {

@@ -9,8 +9,13 @@ export function score({ name, version }, body, query, signal) {
   return call("POST", `${pathOf("models", name)}/score`, { body, query: { version, track: false, ...query }, signal });
 }
 
-export const scoreGrid = (model, fields, records, signal) =>
-  score(model, { fields, records }, { partial: true }, signal);
+export function scoreGrid(model, fields, records, signal) {
+  const { by, keyValues } = model;
+  const body = keyValues
+    ? { fields: [...by, ...fields], records: records.map((record) => [...keyValues, ...record]) }
+    : { fields, records };
+  return score(model, body, { partial: true }, signal);
+}
 
 export async function densities(model, field, xs, signal) {
   const records = xs.map((x) => [x]);

@@ -45,7 +45,9 @@ export function fitCharts(element, model, pageSignal) {
       rememberFile(model, table);
     });
     if (signal.aborted) return;
-    const pair = [histogramCard(model, data, signal), model.fields.length > 1 && scatterCard(model, data, signal)];
+    // The file's rows are of all segments, so one segment's density is drawn alone.
+    const rows = model.keyValues ? undefined : data;
+    const pair = [histogramCard(model, rows, signal), model.fields.length > 1 && scatterCard(model, rows, signal)];
     fill(charts, h("div.pair", pair), data && scoreCard(model, data, signal));
   }
 
@@ -61,14 +63,18 @@ function namesFor({ fields }, width) {
 /** The file's `columns` in the model's order, and what the model makes of each record. */
 async function judged(model, table, signal) {
   const columns = await columnsOf(table, model.fields, signal);
-  const query = { ...table.query, responsibilities: Boolean(model.parameters.weights) };
+  const query = { ...table.query, responsibilities: Boolean(model.parameters.weights && !model.by) };
   return { ...(await score(model, table.file, query, signal)), name: table.file.name, columns };
 }
 
 function scoreCard(model, data, signal) {
   const area = h("div.medium");
   const flagged = data.flags.flatMap((flag, index) => (flag ? [index] : []));
-  const worst = flagged.toSorted((a, b) => data.scores[b] - data.scores[a]).slice(0, MOST_FLAGS_LISTED);
+  // Each segment has its own threshold, so scores are drawn as their distance from it.
+  const excess =
+    data.thresholds && data.scores.map((score, at) => (score === null ? null : score - data.thresholds[at]));
+  const drawn = excess ? { scores: excess, threshold: 0 } : data;
+  const worst = flagged.toSorted((a, b) => drawn.scores[b] - drawn.scores[a]).slice(0, MOST_FLAGS_LISTED);
   const rows = worst.map((index) => [
     rowNumber(index),
     number(data.scores[index], 6),
@@ -76,14 +82,14 @@ function scoreCard(model, data, signal) {
   ]);
   const summary = `${number(flagged.length)} of ${counted(data.scores.length, "row")} in ${data.name} flagged`;
   const unscored = data.scores.filter((score) => score === null).length;
-  scoreChart(area, { ...data, signal });
+  scoreChart(area, { ...data, ...drawn, signal });
   return card(
     [h("h2", "Scores"), h("span.hint", summary)],
     area,
     legend([
       ["dot.group-0", "Row"],
       ["dot.flag", "Flagged"],
-      ["line.flag", `Threshold ${number(data.threshold)}`],
+      ["line.flag", excess ? "Its segment's threshold, drawn at 0" : `Threshold ${number(data.threshold)}`],
     ]),
     rows.length > 0 && table(["Worst rows", "#Score", ...model.fields.map((name) => `#${name}`)], rows),
     unscored > 0 && h("p.hint", `Not scored: ${counted(unscored, "row")}. ${firstFault(data.errors)}`),

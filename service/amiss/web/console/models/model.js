@@ -1,20 +1,30 @@
 // One version of a model: its charts, how it was chosen, and the other versions.
 
 import { call, get, getAll, pageOf, pathOf } from "../api.js";
-import { card, facts, fill, h, table, warningNotices } from "../dom.js";
+import { card, facts, fill, h, refill, table, warningNotices } from "../dom.js";
 import { downloadButton } from "../files.js";
 import { counted, moment, number, seconds } from "../format.js";
-import { errorNotice } from "../tasks.js";
+import { poll } from "../polling.js";
+import { errorNotice, latestOnly } from "../tasks.js";
 import { attemptPlainly, reworded } from "../wording.js";
+import { driftCard } from "./drift.js";
 import { fitCharts } from "./fit.js";
+import { segmentsCard } from "./segments.js";
 
-export async function modelPanel(element, { name, version, onChange, signal }) {
+const POLL_MS = 2000;
+
+/** Without a `version` it shows the active one, and goes on to whichever is made active later. */
+export async function modelPanel(element, { name, version, onChange, signal: pageSignal }) {
   const path = pathOf("models", name);
-  const history = await getAll(`${path}/versions`, "versions", signal);
-  if (version && !history.versions.some((each) => `${each.version}` === version)) {
-    throw new Error(`${name} has no version ${version}.`);
-  }
-  const model = await get(path, { version: version ?? history.active ?? history.versions.at(-1)?.version }, signal);
+  const readHistory = (signal) => getAll(`${path}/versions`, "versions", signal);
+  const toShow = ({ active, versions }) => Number(version ?? active ?? versions.at(-1)?.version);
+  const isKept = ({ versions }, wanted) => versions.some((each) => each.version === wanted);
+  let history = await readHistory(pageSignal);
+  if (!isKept(history, toShow(history))) throw new Error(`${name} has no version ${version}.`);
+  const model = await get(path, { version: toShow(history) }, pageSignal);
+  const shown = new AbortController();
+  const signal = AbortSignal.any([pageSignal, shown.signal]);
+  const drift = h("div");
   const summary = h("div");
   const versions = h("div");
   const actions = h("div.row");
@@ -28,6 +38,26 @@ export async function modelPanel(element, { name, version, onChange, signal }) {
     ];
     fill(summary, card(title, h("dl.facts", facts(factsOf(model))), warningNotices(model.warnings.map(reworded))));
     fill(versions, versionTable(name, history, activate));
+  }
+
+  async function refresh(pollSignal) {
+    const latest = await readHistory(pollSignal).catch((error) =>
+      error.status === 404 ? { versions: [] } : Promise.reject(error),
+    );
+    if (!isKept(latest, toShow(latest))) {
+      shown.abort();
+      const gone = latest.versions.length ? `Version ${model.version} of ${name}` : name;
+      return fill(element, h("p.notice", { role: "status" }, `${gone} has been deleted.`));
+    }
+    if (toShow(latest) !== model.version) {
+      await modelPanel(element, { name, version, onChange, signal: pageSignal });
+      return shown.abort();
+    }
+    if (JSON.stringify(latest) !== JSON.stringify(history)) {
+      history = latest;
+      draw();
+    }
+    refill(drift, driftCard(await get(`${path}/drift`, { version: model.version }, pollSignal)));
   }
 
   function activate(active) {
@@ -61,22 +91,33 @@ export async function modelPanel(element, { name, version, onChange, signal }) {
   }
 
   const charts = h("div.stack");
-  const parameters = h("details", h("summary", "Parameters"), h("pre", parametersOf(model)));
-  const about = card("The density", selection(model), parameters);
-  fill(element, summary, charts, h("div.pair", about, card("Versions", versions, actions, notice)));
+  const about = h("div.stack");
+  const nextSignal = latestOnly(signal);
+
+  /** Of the model, or of one of its segments. */
+  function drawDensity(chosen) {
+    fill(about, selection(chosen), h("details", h("summary", "Parameters"), h("pre", parametersOf(chosen))));
+    fill(charts);
+    fitCharts(charts, chosen, nextSignal());
+  }
+
+  const pair = h("div.pair", card("The density", about), card("Versions", versions, actions, notice));
+  fill(element, summary, drift, model.by && segmentsCard(model, drawDensity), charts, pair);
   draw();
   offerActions();
-  fitCharts(charts, model, signal);
+  drawDensity(model);
+  poll(POLL_MS, signal, refresh);
 }
 
-function factsOf({ family, parameters, fields, threshold, false_alarm_rate: rate, training }) {
+function factsOf({ family, parameters, fields, threshold, false_alarm_rate: rate, training, by, segments }) {
   return [
-    ["Family", parameters.weights ? `${family} of ${parameters.weights.length}` : family],
+    by && ["Segments", `${number(segments.length)}, by ${by.join(", ")}`],
+    [by ? "Pooled family" : "Family", parameters.weights ? `${family} of ${parameters.weights.length}` : family],
     ["Fields", fields.length > 4 ? number(fields.length) : fields.join(", ")],
-    ["Threshold", number(threshold)],
+    [by ? "Pooled threshold" : "Threshold", number(threshold)],
     ["False-alarm rate", number(rate, 2)],
     training?.records && ["Trained on", number(training.records)],
-    training?.set_aside?.length && ["Set aside as anomalies", number(training.set_aside.length)],
+    !by && training?.set_aside?.length && ["Set aside as anomalies", number(training.set_aside.length)],
     training?.incomplete && ["Incomplete", number(training.incomplete)],
   ];
 }
@@ -112,12 +153,12 @@ function versionTable(name, { versions, active }, activate) {
     .toReversed()
     .map(({ version, created, family, threshold }) => [
       h("a", { href: pageOf("models", name, { version }), "aria-label": `Version ${version}` }, `v${version}`),
-      moment(seconds(created)).slice(0, 16),
-      family,
-      number(threshold),
       version === active
         ? h("span.badge.normal", "Active")
         : h("button.small", { onclick: () => activate(version) }, version < active ? "Roll back" : "Activate"),
+      moment(seconds(created)).slice(0, 16),
+      family,
+      number(threshold),
     ]);
-  return table(["Version", "Made", "Family", "#Threshold", "#"], rows);
+  return table(["Version", "", "Made", "Family", "#Threshold"], rows);
 }

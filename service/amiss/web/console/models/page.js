@@ -2,14 +2,16 @@
 
 import { getAll, pageOf } from "../api.js";
 import { matching, searchBox } from "../controls.js";
-import { breadcrumb, card, emptyItem, fill, h } from "../dom.js";
+import { breadcrumb, card, emptyItem, h, refill } from "../dom.js";
 import { number } from "../format.js";
+import { poll } from "../polling.js";
 import { errorNotice } from "../tasks.js";
 import { attemptPlainly } from "../wording.js";
 import { modelPanel } from "./model.js";
 import { trainingForm } from "./training.js";
 import { resumeTrainings, trainings } from "./trainings.js";
 
+const POLL_MS = 5000;
 const MOST_SHOWN = 100;
 const FEWEST_SEARCHED = 8;
 
@@ -35,11 +37,11 @@ export async function modelsPage({ root, name, query, signal }) {
     };
     const more = found.length > MOST_SHOWN && h("li.hint.none", `and ${number(found.length - MOST_SHOWN)} more`);
     search.hidden = models.length < FEWEST_SEARCHED;
-    fill(list, found.slice(0, MOST_SHOWN).map(item), more, !models.length && emptyItem("None yet."));
+    refill(list, found.slice(0, MOST_SHOWN).map(item), more, !models.length && emptyItem("None yet."));
   }
 
-  async function loadList() {
-    ({ models } = await getAll("v1/models", "models", signal));
+  async function loadList(callSignal = signal) {
+    ({ models } = await getAll("v1/models", "models", callSignal));
     draw();
     return models;
   }
@@ -47,6 +49,7 @@ export async function modelsPage({ root, name, query, signal }) {
   trainings.addEventListener("trained", () => attemptPlainly(notice, loadList), { signal });
   resumeTrainings();
   await loadList();
+  poll(POLL_MS, signal, loadList);
   if (!name) return panel.append(trainingForm(loadList, signal));
   if (!models.some((model) => model.name === name)) throw new Error(`There is no model called ${name}.`);
   await attemptPlainly(notice, () =>

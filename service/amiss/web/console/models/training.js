@@ -3,7 +3,7 @@
 import { countBox, menu, offer, tickBox } from "../controls.js";
 import { card, fill, h } from "../dom.js";
 import { fieldChoice } from "../field-choice.js";
-import { TABLE_FORMS, dropZone, readTable, stemOf } from "../files.js";
+import { TABLE_FORMS, dropZone, nameList, readTable, stemOf } from "../files.js";
 import { readingChoice } from "../reading-choice.js";
 import { errorNotice, latestOnly } from "../tasks.js";
 import { attemptPlainly } from "../wording.js";
@@ -35,6 +35,8 @@ export function trainingForm(listModels, signal) {
     FAMILIES,
   );
   const components = countBox("Components", "components");
+  const by = menu({ name: "by" }, []);
+  const byLabel = h("label", "A model for each", by);
   const reading = readingChoice(read);
   const replacing = h("p.notice", { role: "status" });
   const activate = tickBox("Make the new version active", true, warnOfReplacing);
@@ -48,6 +50,7 @@ export function trainingForm(listModels, signal) {
       h("label", "Name", name),
       h("label", "Family", family),
       components,
+      byLabel,
       h("label", "False-alarm rate", rate),
       h("label", "Anomalies in the file", menu({ name: "robust" }, ROBUST)),
       reading.labels,
@@ -74,13 +77,27 @@ export function trainingForm(listModels, signal) {
       [table, models] = await Promise.all([readTable(file, reading.options(), signal), listModels()]);
       signal.throwIfAborted();
       fields.show(table);
+      offerSegments();
       warnOfReplacing();
       submit.disabled = false;
     });
   }
 
+  function offerSegments() {
+    const [texts, earlier] = [table.left_out.filter(({ reason }) => reason === "it holds text"), by.value];
+    fill(
+      by,
+      h("option", { value: "" }, "One for all rows"),
+      texts.map(({ name }) => h("option", { value: nameList([name]) }, name)),
+    );
+    if ([...by.options].some(({ value }) => value === earlier)) by.value = earlier;
+    offer(byLabel, texts.length > 0);
+  }
+
+  const liveVersion = () => models.find((model) => model.name === name.value.trim())?.active;
+
   function warnOfReplacing() {
-    const live = models.find((model) => model.name === name.value.trim())?.active;
+    const live = liveVersion();
     const fate = activate.control.checked
       ? `Training replaces its active version, ${live}, at once. You can roll back to it.`
       : `Its version ${live} will stay active.`;
@@ -103,6 +120,12 @@ export function trainingForm(listModels, signal) {
       if (!(rate.value > 0 && rate.value < 1))
         throw new Error("The false-alarm rate is a share between 0 and 1, such as 0.001.");
       const only = fields.chosen();
+      const announced = liveVersion();
+      models = await listModels();
+      warnOfReplacing();
+      if (liveVersion() && liveVersion() !== announced) {
+        throw new Error(`${typed} was changed elsewhere just now. Press Train again to go on.`);
+      }
       notice.textContent = "";
       await train(typed, table, only, options, signal);
     });
