@@ -61,6 +61,12 @@ groups:
         annotations:
           summary: Alerts are not reaching {{ $labels.alertmanager }}.
 
+      - alert: AmissCannotReachWebhook
+        expr: rate(amiss_webhook_failures_total[5m]) > 0
+        for: 5m
+        annotations:
+          summary: Pages are not reaching the webhook. GET /health names the cause.
+
       - alert: AmissStreamWithoutRoom
         expr: amiss_streams_without_room > 0
         for: 5m

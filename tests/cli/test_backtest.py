@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import termios
+from operator import itemgetter
 
 import numpy as np
 import pytest
@@ -234,3 +235,24 @@ def test_a_report_of_many_keys_starts_with_those_that_alerted(outcome, tmp_path)
     keys = [chart["key"] for chart in report_data(tmp_path / "out.html")["charts"]]
     assert len(keys) == 20
     assert "host-99" in keys[: len(alerts)]
+
+
+def test_it_gives_the_pages_that_the_live_stream_gives(outcome, api, name, stream, tmp_path):
+    chance, hosts = np.random.default_rng(0), [f"h{number}" for number in range(12)]
+    values = chance.normal(100, 2, (2200, len(hosts)))
+    for start in range(300, 2100, 90):
+        struck = chance.choice(len(hosts), chance.integers(1, 5), replace=False)
+        values[start : start + chance.integers(2, 30), struck] *= chance.choice([0, 2, 5])
+    records = [
+        {"time": START + 60 * minute, "host": host, "v": value}
+        for minute, row in enumerate(values.round(2).tolist())
+        for host, value in zip(hosts, row, strict=True)
+    ]
+    api.put(stream, {"key_field": "host", "time_field": "time", "scope": name})
+    for first in range(0, len(records), 250):
+        api.post(f"{stream}/records", records[first : first + 250])
+    live = api.get("/v1/incidents", scope=name)["incidents"][::-1]
+    found = outcome(save_csv(tmp_path / "hosts.csv", records), *KEYED)
+    told = itemgetter("time", "page", "paged_time", "closed_time", "alert_count", "severity")
+    assert list(map(told, found["incidents"])) == list(map(told, live))
+    assert 7 < found["pages"] < len(live)

@@ -11,6 +11,7 @@ from amiss.usecases.incidents.correlator import Correlator
 from amiss.usecases.incidents.grouping import LONGEST_SPREAD
 from amiss.usecases.incidents.suspects import suspects_of
 from amiss.usecases.incidents.updates import Change, Source, Update
+from amiss.usecases.incidents.wording import ending_of
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 NOW = 1_700_000_040 + 14 * DAY
@@ -195,7 +196,10 @@ def test_a_storm_is_of_bounded_size_and_its_one_critical_key_is_the_first_suspec
     assert (event, incident.breadth, suspects_of(incident)[0].key) == ("page", 5000, "k4000")
     assert len(msgspec.json.encode(incident)) < 20_000
     closing = {"change": Change.CLOSED, "incident": incident.id, "outcome": "recovered"}
-    correlator.apply(source, [msgspec.structs.replace(each, **closing) for each in storm])
+    closings = [msgspec.structs.replace(each, **closing) for each in storm]
+    closings[3000].outcome = "adapted"
+    correlator.apply(source, closings)
+    assert ending_of(incident)[0] == "Not recovered"
     assert [event for event, _ in correlator.events()] == ["end"]
 
 

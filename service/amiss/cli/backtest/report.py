@@ -50,7 +50,10 @@ def write_report(
 ) -> None:
     """`rows` gives each key's row in the `recorder`."""
     alerts = outcome["alerts"]
-    worst = sorted(alerts, key=lambda alert: (alert["p_value"], -alert["score"]))[:_MOST_ALERTS]
+    paging = {incident["id"] for incident in outcome["incidents"] if incident["page"]}
+    worst = sorted(alerts, key=lambda alert: (alert["incident"] not in paging, alert["p_value"], -alert["score"]))[
+        :_MOST_ALERTS
+    ]
     listed = [alert | {"fields": alert["fields"][:_MOST_FIELDS_BLAMED]} for alert in worst]
     fields = outcome["fields"]
     overviews = _overviews(fields, worst, rows)
@@ -69,6 +72,7 @@ def write_report(
         "file": name,
         "timed": timed,
         "alert_count": len(alerts),
+        "incidents": [{"id": number, "page": True} for number in sorted(paging)],
         "alerts": sorted(listed, key=lambda alert: _places(alert, timed)),
         "charts": charts[: len(overviews)],
     }

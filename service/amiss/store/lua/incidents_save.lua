@@ -14,8 +14,13 @@ function write.remove(id)
 end
 
 function write.store(id, document, own_places)
-  write.remove(id)
-  for place in string.gmatch(own_places, '[^\n]+') do call('ZADD', index, 0, place) end
+  local earlier = {}
+  for place in string.gmatch(call('HGET', places, id) or '', '[^\n]+') do earlier[place] = true end
+  for place in string.gmatch(own_places, '[^\n]+') do
+    if not earlier[place] then call('ZADD', index, 0, place) end
+    earlier[place] = nil
+  end
+  for place in pairs(earlier) do call('ZREM', index, place) end
   call('HSET', places, id, own_places)
   call('HSET', documents, id, document)
 end

@@ -1,16 +1,18 @@
 """Alerts in Alertmanager's form. The labels are an alert's identity there, so all that varies is an annotation."""
 
-from collections.abc import Sequence
+from collections.abc import MutableMapping, Sequence
 from urllib.parse import quote
 
 from amiss.records.prometheus.series import exported
 from amiss.records.times import iso_time
+from amiss.usecases.incidents.correlator import Event
 from amiss.usecases.incidents.incident import Incident
 from amiss.usecases.replies import Document
 from amiss.usecases.streams import alerts, incidents, scopes
 from amiss.usecases.streams.routing import Streams
 
 _CLOCK_SLACK_SECONDS = 2
+_MANY_STREAMS = 10
 _MOST_WITH_CURRENT = 1000
 """In one delivery. A storm's other alerts keep the values that they opened with, and leave the owner to its feeding."""
 
@@ -18,11 +20,12 @@ _MOST_WITH_CURRENT = 1000
 class Notices:
     """Makes those of one delivery from one stream. `url` is where people reach the console."""
 
-    def __init__(self, streams: Streams, stream: str, url: str) -> None:
-        self._streams, self.stream, self._url = streams, stream, url
+    def __init__(self, streams: Streams, stream: str, url: str, wide_pages: MutableMapping[object, str]) -> None:
+        """`wide_pages` keeps for a while the texts of incidents in many streams, each of which would read them all."""
+        self._streams, self.stream, self._url, self._wide_pages = streams, stream, url, wide_pages
         self._wording = incidents.wording_of(streams, stream)
         self._incidents: dict[str, Incident | None] = {}
-        self._pages: dict[str, str] = {}
+        self._pages: dict[object, str] = {}
         self._with_current = 0
 
     def make(self, news: Sequence[tuple[Document, float | None]], sent: Sequence[list[Document]]) -> list[Document]:
@@ -32,7 +35,7 @@ class Notices:
             self._incidents |= dict.fromkeys(unknown) | scopes.find(self._streams, unknown)
         if self._with_current < _MOST_WITH_CURRENT:
             self._with_current += len(listed)
-            alerts.add_current_if_quick(self._streams, self.stream, listed, also_adapted=True)
+            alerts.add_current_if_quick(self._streams, {self.stream: listed}, also_adapted=True)
         return [self._notice(*each, earlier) for each, earlier in zip(news, sent, strict=True)]
 
     def _notice(self, alert: Document, firing_until: float | None, earlier: list[Document]) -> Document:
@@ -70,10 +73,10 @@ class Notices:
         return labels | exported(alert["labels"], taken=labels)
 
     def _page(self, incident: Incident, alert: Document) -> str:
-        if incident.id not in self._pages:
-            event = "page" if incident.open_count else "end"
-            self._pages[incident.id] = incidents.message(self._streams, event, incident, self._url)[0]  # type: ignore[arg-type]
-        text = self._pages[incident.id]
+        event: Event = "page" if incident.open_count else "end"
+        texts = self._wide_pages if len(incident.parts) > _MANY_STREAMS else self._pages
+        if not (text := texts.get((incident.id, event))):
+            text = texts[incident.id, event] = incidents.message(self._streams, event, incident, self._url)[0]
         if not incident.others or any(each.alert == alert["id"] for each in incident.members.values()):
             return text
         # A storm would repeat the whole text thousands of times.

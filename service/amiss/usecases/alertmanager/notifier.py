@@ -12,6 +12,8 @@ import time
 from contextlib import suppress
 from itertools import takewhile
 
+from cachetools import TTLCache
+
 from amiss.errors import Conflict
 from amiss.records.times import iso_seconds
 from amiss.store.claims import Claim
@@ -48,6 +50,7 @@ class Notifier:
     def __init__(self, streams: Streams, alertmanager: Alertmanager, url: str) -> None:
         self._streams, self._outbox, self._deliveries = streams, streams.outbox, Deliveries(streams.redis)
         self._alertmanager, self._url = alertmanager, url
+        self._wide_pages: TTLCache[object, str] = TTLCache(_ALERTS_AT_A_TIME, REPEAT_SECONDS)
 
     def deliver(self) -> None:
         receiver = self._alertmanager.id
@@ -68,7 +71,7 @@ class Notifier:
         now, _, _, (delivered, repeat_at, last_relabelled) = self._outbox.status(stream, self._alertmanager.id)
         repeating = now >= repeat_at or relabelled > last_relabelled
         judged_until = max(self._streams.incidents.cursor(stream).until + 0.001, now - _JUDGING_SECONDS)
-        notices = Notices(self._streams, stream, self._url)
+        notices = Notices(self._streams, stream, self._url, self._wide_pages)
 
         def is_ready(alert: Document) -> bool:
             return iso_seconds(alert["opened_at"]) <= judged_until or alert["reason"] == FORGOTTEN

@@ -13,7 +13,7 @@ from operator import attrgetter
 
 from amiss.records.labels import split_key
 from amiss.usecases.engine.alerts import SUPERSEDED
-from amiss.usecases.incidents.incident import MOST_LABELS, MOST_MEMBERS, Incident, Part
+from amiss.usecases.incidents.incident import MOST_LABELS, MOST_MEMBERS, MOST_STREAMS, Incident, Part
 from amiss.usecases.incidents.updates import Change, Source, Update
 from amiss.usecases.incidents.usual import Usual
 
@@ -186,6 +186,8 @@ def _gap(incident: Incident, source: Source, update: Update) -> float:
 
 def _may_take(incident: Incident, source: Source, update: Update) -> bool:
     """What comes after an incident has ended is news, and must be able to page."""
+    if len(incident.parts) >= MOST_STREAMS and source.stream not in incident.parts:
+        return False
     age = update.time - incident.time
     if update.moment is not None and (part := incident.parts.get(source.stream)) and part.moments:
         age = max(age, update.moment - part.moments[0])

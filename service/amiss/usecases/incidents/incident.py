@@ -6,6 +6,7 @@ from amiss.usecases.replies import Document
 
 MOST_MEMBERS = 50
 MOST_LABELS = 200
+MOST_STREAMS = 1000
 
 
 class Member(Struct, omit_defaults=True):
@@ -69,6 +70,8 @@ class Incident(Struct, omit_defaults=True):
     members: dict[str, Member] = {}
     others: int = 0
     """Keys beyond the members."""
+    endings_of_others: set[str] = field(default_factory=set)
+    """Why their alerts closed."""
     weight: float = 0.0
     critical: bool = False
     why: str = ""
@@ -122,6 +125,7 @@ class Incident(Struct, omit_defaults=True):
         self.members = {name: members[name] for name in kept}
         self.others += younger.others + len(members) - len(kept)
         self.weight += younger.weight
+        self.endings_of_others |= younger.endings_of_others
 
 
 def _joined(one: Part, other: Part) -> Part:

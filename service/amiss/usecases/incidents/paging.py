@@ -11,7 +11,7 @@ from operator import attrgetter
 from msgspec import Struct
 
 from amiss.records.cells import quote
-from amiss.usecases.engine.alerts import SILENCE
+from amiss.usecases.engine.alerts import SILENCE, SUPERSEDED
 from amiss.usecases.incidents.incident import MOST_MEMBERS, Incident, Member
 from amiss.usecases.incidents.updates import Change, Source, Update
 from amiss.usecases.replies import Document
@@ -95,7 +95,8 @@ class Paging:
             own += [others.pop() for _ in others[:_WORST_LOOKED_AT]][::-1]
             incident.others += len(others)
             incident.weight += _WEIGHT_OF_OTHERS * len(others) * _is_weighed(run[0])
-        incident.critical |= any(each.critical for each in others)
+        if others:
+            _note_other(incident, max(others, key=attrgetter("critical")))
         for update in own:
             self._apply(source, update, incident)
         return [each.alert for each in others] if run[0].change == Change.OPENED else []
@@ -105,6 +106,8 @@ class Paging:
         member = self._member(source, update, incident)
         if member:
             self._weigh(source, update, incident, member)
+        else:
+            _note_other(incident, update)
         part, history = incident.parts[source.stream], self.streams[source.stream]
         if update.change == Change.OPENED and part.bar is None and _is_weighed(update):
             part.bar = history.bar(incident, source.pages_per_week)
@@ -204,6 +207,12 @@ def weight_of(member: Member) -> float:
     duration = 1 + sum(member.lasted >= age for age in CHECKS) / 2
     outage = _OUTAGE_FACTOR if member.collapsed else 1
     return (1 + member.critical) * distance * duration * outage / math.sqrt(1 + member.earlier_alerts)
+
+
+def _note_other(incident: Incident, update: Update) -> None:
+    incident.critical |= update.critical
+    if update.change == Change.CLOSED and update.outcome and update.outcome != SUPERSEDED:
+        incident.endings_of_others.add(update.outcome)
 
 
 def _make_room(incident: Incident, update: Update) -> bool:

@@ -63,9 +63,10 @@ def suspect(member: Member, alert: Document, wording: Wording) -> Document:
 
 
 def ending_of(incident: Incident) -> tuple[str, Member | None]:
-    """How it ended, and unless it recovered, a key that shows why that cannot be said."""
+    """How it ended, and a member that ended so, unless it recovered."""
     for reason, words in _ENDINGS.items():
-        if member := next((each for each in incident.members.values() if each.reason == reason), None):
+        member = next((each for each in incident.members.values() if each.reason == reason), None)
+        if member or reason in incident.endings_of_others:
             return words, member
     return "Recovered", None
 

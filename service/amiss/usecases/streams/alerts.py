@@ -1,7 +1,7 @@
 """Reading a stream's alerts, and giving a verdict."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 import gevent
@@ -92,14 +92,16 @@ def add_current(streams: Streams, name: str, alerts: Sequence[Document], also_ad
                 alert["current"] = current
 
 
-def add_current_if_quick(streams: Streams, name: str, alerts: Sequence[Document], also_adapted: bool = False) -> None:
+def add_current_if_quick(
+    streams: Streams, by_stream: Mapping[str, Sequence[Document]], also_adapted: bool = False
+) -> None:
     """A page must not wait for a stream that is busy or being loaded. It then has the values of the opening."""
 
-    def add() -> None:
+    def add(name: str) -> None:
         with suppress(Refusal):
-            add_current(streams, name, alerts, also_adapted)
+            add_current(streams, name, by_stream[name], also_adapted)
 
-    gevent.spawn(add).join(_QUICK_SECONDS)
+    gevent.joinall([gevent.spawn(add, name) for name in by_stream], _QUICK_SECONDS)
 
 
 @operation(changes=False)

@@ -141,7 +141,7 @@ def message(streams: Streams, event: Event, incident: Incident, url: str) -> tup
 
 def _last_word(streams: Streams, member: Member) -> str:
     alert = _alerts_of(streams, [member])[member.alert]
-    alerts.add_current_if_quick(streams, member.stream, [alert], also_adapted=True)
+    alerts.add_current_if_quick(streams, {member.stream: [alert]}, also_adapted=True)
     return wording_of(streams, member.stream).describe(alert).summary
 
 
@@ -245,5 +245,4 @@ def _add_current(streams: Streams, listed: Iterable[Document]) -> None:
     by_stream = defaultdict(list)
     for alert in listed:
         by_stream[alert["stream"]].append(alert)
-    for stream, some in by_stream.items():
-        alerts.add_current_if_quick(streams, stream, some)
+    alerts.add_current_if_quick(streams, by_stream)

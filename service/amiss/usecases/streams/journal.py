@@ -19,7 +19,7 @@ from amiss.errors import Conflict, Refusal
 from amiss.records.pacing import paced
 from amiss.store import incidents as stored
 from amiss.store.lease import Lease, NotOwner, Write
-from amiss.usecases.engine.alerts import SUPERSEDED
+from amiss.usecases.engine.alerts import FORGOTTEN, SUPERSEDED
 from amiss.usecases.engine.engine import Changes, Engine
 from amiss.usecases.incidents.incident import Incident
 from amiss.usecases.incidents.tracker import Tracker
@@ -139,7 +139,10 @@ class Journal:
             incident = scopes.from_document(document, Incident)
             part = incident.parts[self._name]
             lost = part.open_count - sum(still_open[each] for each in part.ids)
-            updates += [Update(Change.CLOSED, incident.last_change, "", "", "", incident.id, page="never")] * lost
+            closing = Update(
+                Change.CLOSED, incident.last_change, "", "", "", incident.id, page="never", outcome=FORGOTTEN
+            )
+            updates += [closing] * lost
         if updates:
             self._add(updates, self._lease.now())
 
