@@ -51,9 +51,12 @@ def write_report(
     """`rows` gives each key's row in the `recorder`."""
     alerts = outcome["alerts"]
     paging = {incident["id"] for incident in outcome["incidents"] if incident["page"]}
-    worst = sorted(alerts, key=lambda alert: (alert["incident"] not in paging, alert["p_value"], -alert["score"]))[
-        :_MOST_ALERTS
-    ]
+
+    def place(alert: Document) -> tuple[bool, float, float]:
+        """A silence has no score."""
+        return alert["incident"] not in paging, alert["p_value"] or 0, -(alert["score"] or 0)
+
+    worst = sorted(alerts, key=place)[:_MOST_ALERTS]
     listed = [alert | {"fields": alert["fields"][:_MOST_FIELDS_BLAMED]} for alert in worst]
     fields = outcome["fields"]
     overviews = _overviews(fields, worst, rows)
