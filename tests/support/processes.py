@@ -45,7 +45,9 @@ def eventually(condition, seconds=30):
 
 
 def clean_environment(**variables):
-    kept = {name: value for name, value in os.environ.items() if not name.startswith(("AMISS_", "REDIS_URL"))}
+    # Without bytecode, each of the many starts would compile all of the source again.
+    dropped = ("AMISS_", "REDIS_URL", "PYTHONDONTWRITEBYTECODE")
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(dropped)}
     return kept | {name: str(value) for name, value in variables.items()}
 
 

@@ -69,7 +69,7 @@ for each in (command.backtest, configuration.apply, configuration.export, config
 @amiss.command("compile", short_help="Compile the detector ahead of the first start.")
 def compile_ahead() -> None:
     """Compile the detector now, as for an image, so that the first start need not."""
-    from amiss.server.gunicorn_app import compile_detector
+    from amiss.server.compiling import compile_detector
 
     compile_detector()
 

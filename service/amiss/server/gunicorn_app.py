@@ -20,6 +20,7 @@ from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
 from amiss.errors import Unusable
+from amiss.server.compiling import compile_detector
 from amiss.server.logs import log_as_json
 from amiss.server.private_redis import private_redis
 from amiss.settings import Settings
@@ -47,20 +48,8 @@ def serve(settings: Settings, announce: Callable[[], None]) -> None:
         for module in _SHARED_MODULES:
             import_module(module)
         compile_detector()
+        gc.freeze()  # Collections would write to these objects, and so copy the pages that workers share.
         _Application(settings, announce).run()
-
-
-def compile_detector() -> None:
-    """Loads its loops, so that no request waits for them. Only the very first start has to compile them."""
-    from amiss.maths import isodata
-    from amiss.maths.model import loops as model_loops
-    from amiss.records import numerals
-    from amiss.usecases.engine.engine import compile_loops
-
-    compile_loops(lambda: print("Compiling the detector, which may take a minute. Later starts will not.", flush=True))
-    model_loops.compile_loops()
-    isodata.compile_loops()
-    numerals.compile_loops()
 
 
 @contextmanager

@@ -4,18 +4,22 @@ A connection costs a greenlet and no thread, so silent clients starve nobody, an
 """
 
 import socket
+import time
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import gevent
 import orjson
+from gevent.pool import Pool
+from gevent.server import StreamServer
 from gunicorn.http.errors import LimitRequestHeaders, LimitRequestLine, ParseException
 from gunicorn.workers.ggevent import GeventWorker
 
 from amiss.server import exchange
 from amiss.server.idle import IdleConnections
 
-_LAST_CALL_SECONDS = 0.2
+_LOOK_SECONDS, _LAST_CALL_SECONDS = 0.1, 0.2
 
 
 class Worker(GeventWorker):
@@ -26,8 +30,24 @@ class Worker(GeventWorker):
         self._idle = IdleConnections(most=self.worker_connections * 3 // 4)
 
     def run(self) -> None:
-        gevent.spawn(self._close_idle_connections)
-        super().run()
+        """Gunicorn's own loop takes up to two seconds to notice that it should stop, and then that it may."""
+        (listener,), connections = self.sockets, Pool(self.worker_connections)
+        listener.setblocking(True)
+        server = StreamServer(listener, partial(self.handle, listener), spawn=connections)
+        if self.cfg.workers > 1:
+            server.max_accept = 1  # Or one worker would take a whole burst of connections.
+        server.start()
+        while self.alive:
+            self.notify()
+            self._idle.close_after(self.cfg.keepalive)
+            gevent.sleep(_LOOK_SECONDS)
+        self.wsgi.extensions["amiss"].streams.is_leaving = True  # So that it is handed no more streams.
+        server.close()
+        deadline = time.monotonic() + self.cfg.graceful_timeout
+        while not connections.join(_LOOK_SECONDS) and time.monotonic() < deadline:
+            self.notify()
+            self._idle.close_after(_LAST_CALL_SECONDS)
+        server.stop(timeout=1)
 
     def handle_request(self, listener_name: Any, request: Any, client: socket.socket, address: Any) -> None:
         client.settimeout(self.app.settings.limits.client_seconds)
@@ -40,21 +60,11 @@ class Worker(GeventWorker):
         """Gunicorn waits for a connection's next request inside this."""
         return self._idle
 
-    def handle_exit(self, *signal: Any) -> None:
-        super().handle_exit(*signal)
-        if application := getattr(self, "wsgi", None):
-            application.extensions["amiss"].streams.is_leaving = True  # So that it is handed no more streams.
-
     def handle_quit(self, *signal: Any) -> None:
         # Ctrl-C reaches a worker twice, from the terminal and from the master, and a second exit prints a traceback.
         if not self._quitting:
             self._quitting = True
             super().handle_quit(*signal)
-
-    def _close_idle_connections(self) -> None:
-        while True:
-            gevent.sleep(_LAST_CALL_SECONDS)
-            self._idle.close_after(self.cfg.keepalive if self.alive else _LAST_CALL_SECONDS)
 
     def handle_error(self, request: Any, client: socket.socket, address: Any, error: BaseException) -> None:
         from amiss.web.problems import MEDIA_TYPE, problem  # Flask is loaded only after gevent's patches.

@@ -123,7 +123,8 @@ class Streams(Context):
         self.is_leaving = self._has_stopped = True
         deadline, successors = time.monotonic() + _STOPPING_SECONDS, {}
         with suppress(Unavailable):
-            if others := self.other_workers():
+            # A replica's workers stop together, though the others may not have said so yet.
+            if others := [report for report in self.other_workers() if report.replica != self.replica]:
                 successors = Balance(others).successors({owner.name: owner.footprint.size for owner in self.owners()})
         with gevent.Timeout(2 * _STOPPING_SECONDS, False):
             Pool(_LEAVING_AT_ONCE).map(
