@@ -13,7 +13,8 @@ run: runtime redis
 demo: runtime redis
 	@exec $(BIN)/amiss demo
 
-test: development redis
+# In CI, a test fails if it lacks a program. Elsewhere it is skipped.
+test: development redis $(if $(CI),kubernetes)
 	$(BIN)/amiss compile
 	$(BIN)/pytest -n 2 --dist loadfile
 

@@ -15,22 +15,22 @@ from amiss.usecases.isolation import run_apart
 
 seen_in = set()
 
-def chore():
+def task():
     while True:
         seen_in.add(os.getpid())
         time.sleep(0.001)
 
 def calculation(progress):
     time.sleep(0.05)
-    return {"the chore ran here": os.getpid() in seen_in}
+    return {"the task ran here": os.getpid() in seen_in}
 
-gevent.spawn(chore)
+gevent.spawn(task)
 print(gevent.spawn(run_apart, calculation, 60, print).get().decode())
 """
 
 
 def test_a_calculation_that_pauses_does_none_of_the_workers_work():
-    assert subprocess.check_output([sys.executable, "-c", A_WORKER], text=True) == '{"the chore ran here":false}\n'
+    assert subprocess.check_output([sys.executable, "-c", A_WORKER], text=True) == '{"the task ran here":false}\n'
 
 
 def test_a_worker_that_has_only_just_been_forked_stops_when_it_is_told(tmp_path):

@@ -1,1 +1,1 @@
-"""Runs the processes: gunicorn, its workers and their chores, and a private Redis."""
+"""Runs the processes: gunicorn, its workers and their background tasks, and a private Redis."""

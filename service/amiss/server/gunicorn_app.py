@@ -102,15 +102,15 @@ class _Application(BaseApplication):
         return create_app(self.settings)
 
     def _worker_ready(self, worker: Any) -> None:
-        from amiss.server import chores
+        from amiss.server import background
 
         service = worker.wsgi.extensions["amiss"]
-        chores.start_chores(service)
+        background.start_tasks(service)
         # A large batch makes many short-lived containers, and each collection would otherwise walk every module again.
         gc.freeze()
         gc.set_threshold(50_000)
         if worker.age == 1:
-            chores.report_on_redis(service)
+            background.report_on_redis(service)
             self._announce()
 
     def _worker_leaving(self, arbiter: Any, worker: Any) -> None:

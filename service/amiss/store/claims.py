@@ -33,6 +33,6 @@ class Claim:
                 self._redis.script("release", [self._key], [self.token])
 
 
-def lease(redis: Connection, chore: str, seconds: float) -> bool:
-    """True for the one caller, over all replicas, who is to do `chore` in the next `seconds`."""
-    return Claim(redis, f"amiss:lease:{chore}", seconds).take()
+def lease(redis: Connection, task: str, seconds: float) -> bool:
+    """True for the one caller, over all replicas, who is to do `task` in the next `seconds`."""
+    return Claim(redis, f"amiss:lease:{task}", seconds).take()

@@ -83,7 +83,7 @@ def _be_the_child(calculation: Calculation, seconds: float, channel: int) -> NoR
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.setitimer(signal.ITIMER_REAL, seconds)
         os.nice(_NICENESS)
-        # A real thread has an event loop of its own. In this one, a pause would let the worker's chores go on here too.
+        # A real thread has an event loop of its own. In this one, a pause would let the worker's tasks run here too.
         get_original("_thread", "start_new_thread")(_calculate, (calculation, channel))
         while True:
             signal.pause()

@@ -1,4 +1,4 @@
-"""What a worker's views and chores are handed."""
+"""What a worker's views and background tasks are handed."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -31,8 +31,8 @@ class Service:
     alerts: AlertStore
     outbox: Outbox
 
-    def lease(self, chore: str, seconds: float) -> bool:
-        return claims.lease(self.redis, chore, seconds)
+    def lease(self, task: str, seconds: float) -> bool:
+        return claims.lease(self.redis, task, seconds)
 
 
 def create_service(settings: Settings, count_fit: Callable[[str, str], None]) -> Service:

@@ -1,4 +1,4 @@
-"""What happens with no request arriving."""
+"""Background tasks: what happens with no request arriving."""
 
 import logging
 import threading
@@ -32,9 +32,9 @@ _PAGES_FAILED = Counter("amiss_webhook_failures", "Posts that the webhook did no
 log = logging.getLogger(__name__)
 
 
-def start_chores(service: Service) -> None:
+def start_tasks(service: Service) -> None:
     """Each has a thread of its own, so an Alertmanager that hangs holds up nothing else."""
-    chores: dict[str, Callable[[], None]] = {
+    tasks: dict[str, Callable[[], None]] = {
         "upkeep": Upkeep(service.streams).tend_due_streams,
         "drift": service.drift.tend,
         "unloading": service.streams.unload_idle,
@@ -46,30 +46,30 @@ def start_chores(service: Service) -> None:
         alertmanager = Alertmanager(url, _count_delivery)
         notifier = Notifier(service.streams, alertmanager, service.settings.url)
         name = f"alertmanager:{alertmanager.id}"
-        chores[name] = partial(_on_one_worker, service, name, notifier.deliver)
+        tasks[name] = partial(_on_one_worker, service, name, notifier.deliver)
     if webhook_url := service.settings.webhook_url:
         webhook = Webhook(service.streams, webhook_url, service.settings.url, _count_pages)
-        chores["webhook"] = partial(_on_one_worker, service, "webhook", webhook.deliver)
+        tasks["webhook"] = partial(_on_one_worker, service, "webhook", webhook.deliver)
     if access := service.settings.prometheus:
-        chores["asking"] = Asker(service.streams, Prometheus(access, service.settings.limits), count_records).tend
-    for name, chore in chores.items():
-        threading.Thread(target=_repeat, args=(name, chore), name=name, daemon=True).start()
+        tasks["asking"] = Asker(service.streams, Prometheus(access, service.settings.limits), count_records).tend
+    for name, task in tasks.items():
+        threading.Thread(target=_repeat, args=(name, task), name=name, daemon=True).start()
 
 
-def _on_one_worker(service: Service, name: str, chore: Callable[[], None]) -> None:
+def _on_one_worker(service: Service, name: str, task: Callable[[], None]) -> None:
     """Every worker offers to do it, and a lease in Redis picks one."""
     if service.lease(name, _SECONDS):
-        chore()
+        task()
 
 
-def _repeat(name: str, chore: Callable[[], None]) -> None:
+def _repeat(name: str, task: Callable[[], None]) -> None:
     while True:
         started = time.monotonic()
         try:
             with suppress(Unavailable):
-                chore()
+                task()
         except Exception:
-            log.exception("The chore %s failed", name)
+            log.exception("The background task %s failed", name)
         # With thousands of streams a round is long, and must not crowd out the worker's requests.
         time.sleep(min(_SECONDS + time.monotonic() - started, _LONGEST_REST_SECONDS))
 
