@@ -16,7 +16,6 @@ import numpy as np
 from cachetools import TTLCache
 
 from amiss.errors import NotFound
-from amiss.maths.densities.scales import sample
 from amiss.maths.model.drift import FEWEST_RECORDS
 from amiss.records.pacing import paced
 from amiss.store.traffic import StoredSketch, TrafficStore
@@ -30,13 +29,15 @@ PROCESSOR_SHARE = 0.01
 LONGEST_REST_SECONDS = 10
 METRICS_SECONDS = 3600
 MOST_SEGMENTS_LISTED = 20
+# Where in a large batch its sample lies. Even steps could keep time with a cycle, such as routes that take turns.
+_SAMPLED_PLACES = (np.arange(WINDOW) + np.random.default_rng(0).random(WINDOW)) / WINDOW
 
 
 class _Part:
-    """Consecutive requests, with about a sketch's worth of records. Bytes are quicker to join than arrays are."""
+    """Consecutive requests, with about a sketch's worth of records."""
 
     def __init__(self) -> None:
-        self.values, self.members, self.p_values = list[bytes](), list[bytes](), list[bytes]()
+        self.requests: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []  # values, members and p-values
         self.sampled = self.records = self.flagged = 0
         self.time = 0.0
 
@@ -84,12 +85,10 @@ class DriftWatch:
         part.flagged += flagged
         part.time = time.time()
         if len(values) > WINDOW:
-            rows = sample(np.arange(len(values)), WINDOW, seed=0)
-            values, members, p_values = values[rows], members[rows], p_values[rows]
+            rows = (_SAMPLED_PLACES * len(values)).astype(np.intp)
+            values, members, p_values = (each.take(rows, axis=0) for each in (values, members, p_values))
         part.sampled += len(values)
-        part.values.append(values.tobytes())
-        part.members.append(members.tobytes())
-        part.p_values.append(p_values.tobytes())
+        part.requests.append((values, members, p_values))
 
     def tend(self) -> None:
         """Stores what is pending, but seldom enough to take only a small share of the worker's time."""
@@ -120,12 +119,10 @@ class DriftWatch:
         records, flagged = sum(part.records for part in parts), sum(part.flagged for part in parts)
         self._counted(name, pending.records + records, pending.flagged + flagged)
         began = time.thread_time()
-        values, members, p_values = (
-            np.frombuffer(bytearray().join([piece for part in parts for piece in getattr(part, kind)]), dtype)
-            for kind, dtype in (("values", float), ("members", np.intp), ("p_values", float))
-        )
+        requests = [request for part in parts for request in part.requests]
+        values, members, p_values = map(np.concatenate, zip(*requests, strict=True))
         places = np.repeat(np.arange(len(parts)), [part.sampled for part in parts])
-        rows = monitor.sketch(values.reshape(len(members), -1), members, p_values, places)
+        rows = monitor.sketch(values, members, p_values, places)
         sketches = [
             StoredSketch(secrets.token_bytes(8), part.records, part.flagged, _packed(row))
             for part, row in zip(parts, rows, strict=True)

@@ -1,6 +1,7 @@
 """Which segment each record of a table is in, and which fields would make good segments."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -50,6 +51,11 @@ def scoring_members(table: Table, segments: Segments, limits: Limits, faults: Fa
     if not table.named and not set(segments.by) <= set(table.names):
         names = listed([*segments.by, *segments.pooled.fields])
         raise Unusable(f"the model has segments, so name the arrays' columns with the option fields; it needs {names}")
+    # Most batches name only known segments, in plain text, and then need no further look.
+    if len(segments.by) == 1:
+        with suppress(TypeError):
+            if (members := segments.members(table.cells(segments.by[0]))).all():
+                return members
     keyless: Faults = {}
     members = segments.members(read_keys(table, segments.by, limits, keyless))
     for index, fault in keyless.items():

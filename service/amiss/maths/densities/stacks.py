@@ -15,7 +15,8 @@ from amiss.maths.densities.independent import Independent
 from amiss.maths.densities.mixture import Mixture
 from amiss.maths.densities.skewed import Skewed, bend
 
-NEGLIGIBLE = -40.0  # a log-ratio of densities: a smaller term changes no sum
+BAND = 4
+NEGLIGIBLE = -37.0  # a log-ratio of densities: a smaller term changes no sum
 
 Scorer = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From (n, d) values and the (n,) place of each record's density, their scores."""
@@ -78,15 +79,16 @@ def _skewed_scorer(densities: list[Skewed]) -> Scorer:
 
 def _mixture_scorer(densities: Sequence[Mixture]) -> Scorer:
     parts = [density.components for density in densities]
-    firsts = np.cumsum([0, *(each.count for each in parts)])
+    firsts = np.cumsum([0, *(each.count for each in parts)]).astype(np.uint64)
     means = np.ascontiguousarray(np.concatenate([each.means for each in parts]))
-    triangle = np.tril_indices(parts[0].width)
-    whiteners = np.ascontiguousarray(np.concatenate([each.whiteners[:, *triangle] for each in parts]))
-    log_peaks = np.concatenate([each.log_peaks[:, 0] for each in parts])
-    return lambda values, places: _mixture_scores(values, places, firsts, means, whiteners, log_peaks)
+    width = means.shape[1]
+    whiteners = np.pad(np.concatenate([each.whiteners for each in parts]), [(0, 0), (0, -width % BAND), (0, 0)])
+    bands = [whiteners[:, row : row + BAND, : row + BAND].mT.reshape(len(means), -1) for row in range(0, width, BAND)]
+    packed, log_peaks = np.ascontiguousarray(np.hstack(bands)), np.concatenate([each.log_peaks[:, 0] for each in parts])
+    return lambda values, places: _mixture_scores(values, places, firsts, means, packed, log_peaks)
 
 
-@cached_njit(error_model="numpy", fastmath={"reassoc", "contract"})
+@cached_njit(error_model="numpy", fastmath={"contract"})
 def _mixture_scores(
     values: np.ndarray,
     places: np.ndarray,
@@ -95,23 +97,30 @@ def _mixture_scores(
     whiteners: np.ndarray,
     log_peaks: np.ndarray,
 ) -> np.ndarray:
-    """Mixture i has the components from `firsts[i]` up to `firsts[i + 1]`. Whiteners are packed lower triangles."""
-    scores, offsets, width = np.empty(len(values)), np.empty(values.shape[1]), np.uint64(values.shape[1])
-    for record in range(len(values)):
+    """Mixture i has the components from `firsts[i]` up to `firsts[i + 1]`.
+
+    A whitener is triangular. It is stored as bands of four rows, each a column at a time up to its diagonal, so that
+    the processor works on the four together. Unsigned indices spare Numba's check for negative ones.
+    """
+    scores, width, band = np.empty(len(values)), np.uint64(values.shape[1]), np.uint64(BAND)
+    for record in range(np.uint64(len(values))):
         largest, total = -math.inf, 0.0
-        for component in range(np.uint64(firsts[places[record]]), np.uint64(firsts[places[record] + 1])):
-            term, cell = log_peaks[component], np.uint64(0)
-            for row in range(width):
-                offsets[row] = values[record, row] - means[component, row]
-                whitened = 0.0
-                for field in range(row + np.uint64(1)):
-                    whitened += whiteners[component, cell + field] * offsets[field]
-                term, cell = term - whitened * whitened / 2, cell + row + np.uint64(1)
-                if term < largest + NEGLIGIBLE:
-                    break
-            if term > largest:
-                largest, total = term, total * math.exp(largest - term) + 1
-            elif term > largest + NEGLIGIBLE:
-                total += math.exp(term - largest)
-        scores[record] = -largest - math.log(total)
+        for component in range(firsts[places[record]], firsts[places[record] + 1]):
+            term, cell, reached = log_peaks[component], np.uint64(0), np.uint64(0)
+            while reached < width and term > largest + NEGLIGIBLE:
+                reached = min(reached + band, width)
+                a = b = c = d = 0.0
+                for field in range(reached):
+                    offset = values[record, field] - means[component, field]
+                    a += whiteners[component, cell] * offset
+                    b += whiteners[component, cell + np.uint64(1)] * offset
+                    c += whiteners[component, cell + np.uint64(2)] * offset
+                    d += whiteners[component, cell + np.uint64(3)] * offset
+                    cell += band
+                term -= (a * a + b * b + (c * c + d * d)) / 2
+            if term > largest + NEGLIGIBLE:
+                ratio = math.exp(-abs(term - largest)) if total else 0.0
+                total = total * ratio + 1 if term > largest else total + ratio
+                largest = max(largest, term)
+        scores[record] = -largest - (math.log(total) if total != 1 else 0.0)
     return scores

@@ -4,10 +4,9 @@ It gives None at the first thing that it does not expect, and then the general r
 """
 
 import io
-from collections.abc import Callable
 from contextlib import suppress
 from csv import Error
-from functools import cache, partial
+from functools import cached_property, partial
 from itertools import chain
 from typing import Any
 
@@ -21,36 +20,60 @@ from amiss.records.pieces import Columns, Key
 
 
 class RegularLines(Columns):
-    """Its text is cut into cells only if some are asked for, which scoring never does."""
+    """A column's text is cut out only if it is asked for, which scoring does only for segments."""
 
     def __init__(self, block: bytes, layout: Layout, numbers: np.ndarray) -> None:
         self._numeric = tuple(layout.numeric)
-        places = tuple(at for at in range(len(layout.keys)) if at not in layout.numeric)
-        self._cut = cut = cache(partial(_cut, block, layout))
-        others = {layout.keys[at]: partial(_cells, cut, places, at) for at in places}
+        self._cells = cells = _QuotedCells(block, layout) if b'"' in block else _PlainCells(block, layout)
+        others = {key: partial(cells.at, place) for place, key in enumerate(layout.keys) if place not in self._numeric}
         super().__init__(len(numbers), layout.keys, others, numbers)
 
     def cells(self, key: Key) -> list[Any]:
-        return (
-            _cells(self._cut, self._numeric, self._numeric[self._places[key]])
-            if key in self._places
-            else super().cells(key)
-        )
+        return self._cells.at(self._numeric[self._places[key]]) if key in self._places else super().cells(key)
 
 
-def _cells(cut: Callable[[tuple[int, ...]], dict[int, str]], places: tuple[int, ...], place: int) -> list[str]:
-    return cut(places)[place].split("\0")
+class _PlainCells:
+    """Of lines with no quotation marks. No string is made for the cells of other columns."""
+
+    def __init__(self, block: bytes, layout: Layout) -> None:
+        self._block, self._delimiter, self._width = block, ord(layout.delimiter), len(layout.keys)
+
+    def at(self, place: int) -> list[str]:
+        codes, starts = self._cut
+        firsts = starts[place : -1 : self._width]
+        lengths = starts[place + 1 :: self._width] - firsts
+        ends = np.cumsum(lengths, dtype=np.int32)
+        column = codes.take(np.arange(ends[-1], dtype=np.int32) + np.repeat(firsts + lengths - ends, lengths))
+        column[ends - 1] = self._delimiter
+        return list(map(str.strip, column[:-1].tobytes().decode().split(chr(self._delimiter))))
+
+    @cached_property
+    def _cut(self) -> tuple[np.ndarray, np.ndarray]:
+        """The text, and where in it each cell starts, with the end of the last."""
+        codes = np.frombuffer(b"".join((b"\n", self._block.replace(b"\r", b"\n"), b"\n")), np.uint8)
+        ends_cell = codes == ord("\n")
+        # Of several breaks in a row, the last ends the cell. The others are stripped with its spaces.
+        ends_cell[:-1] = ends_cell[:-1] > ends_cell[1:]
+        ends_cell |= codes == self._delimiter
+        return codes, np.flatnonzero(ends_cell).astype(np.int32) + 1
 
 
-def _cut(block: bytes, layout: Layout, places: tuple[int, ...]) -> dict[int, str]:
-    if b'"' in block:
+class _QuotedCells:
+    def __init__(self, block: bytes, layout: Layout) -> None:
+        self._block, self._layout = block, layout
+
+    def at(self, place: int) -> list[str]:
+        return self._columns[place].split("\0")
+
+    @cached_property
+    def _columns(self) -> list[str]:
+        """Each as one string, which takes a fraction of the room."""
+        text, width = io.StringIO(self._block.decode(), newline=""), len(self._layout.keys)
         try:
-            cells = list(chain.from_iterable(split_rows(io.StringIO(block.decode(), newline=""), layout.delimiter)))
+            cells = list(chain.from_iterable(split_rows(text, self._layout.delimiter)))
         except Error as error:
             raise Unreadable(f"not valid CSV: {error}") from None
-    else:
-        cells = layout.delimiter.encode().join(filter(None, block.splitlines())).decode().split(layout.delimiter)
-    return {at: "\0".join(map(str.strip, cells[at :: len(layout.keys)])) for at in places}
+        return ["\0".join(map(str.strip, cells[place::width])) for place in range(width)]
 
 
 def read_regular(block: bytes, layout: Layout) -> RegularLines | None:
