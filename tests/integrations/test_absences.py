@@ -11,7 +11,7 @@ from amiss.records.times import iso_seconds
 from amiss.settings import Limits, PrometheusAccess
 from amiss.usecases.backtest.replay import Replay
 from amiss.usecases.engine.definition import Definition
-from amiss.usecases.prometheus.absences import Absences
+from amiss.usecases.prometheus.absences import Absences, Departures
 from amiss.usecases.prometheus.client import Prometheus
 from amiss.usecases.prometheus.paging import matrices, settled
 from amiss.usecases.prometheus.reader import Reader
@@ -48,6 +48,8 @@ def made_past():
         metrics = {"requests_total": steady, "queue": steady}
         target(f'job="{job}"', metrics, away=(OUTAGE, OUTAGE + 9) if job == "shop" else (0, 0))
     target('pod="slow"', {"cpu_total": throttled})
+    target('pod="sound"', {"served_total": steady})
+    target('pod="crashing"', {"served_total": steady}, away=(OUTAGE, OUTAGE + 20))
     for number in range(12):
         target(f'pod="web-{number}"', {"cpu_total": steady}, 20 * number, 240 + 20.1 * number)
     for number in range(7):
@@ -124,6 +126,14 @@ def test_pods_that_end_open_nothing_and_one_that_slows_down_does(client):
     assert len(values) > 12 * 220
 
 
+def test_a_pod_is_missed_if_its_target_is_down_or_if_nothing_else_is_left(client):
+    ((key, kind, opened, closed, _),), _ = alerts_of(client, "rate(served_total[5m])")
+    assert (key, kind, opened) == ('{pod="crashing"}', "silence", OUTAGE + 7)
+    assert OUTAGE + 20 < closed <= OUTAGE + 26
+    ((key, kind, *_),), _ = alerts_of(client, 'rate(cpu_total{pod="web-3"}[5m])')
+    assert (key, kind) == ('{pod="web-3"}', "silence")
+
+
 def test_a_stream_learns_that_its_series_end_whatever_their_labels(client):
     told, _ = alerts_of(client, "rate(work_total[5m])", warm_up=64, min_change=0.1 * 1000 / 15)
     # It is the end of the fourth that shows the pattern. The first is barely warm when it ends.
@@ -134,6 +144,7 @@ def test_a_stream_learns_that_its_series_end_whatever_their_labels(client):
     ("query", "live"),
     [
         (REQUESTS, [*range(OUTAGE - 1, OUTAGE + 12), *range(RESTART, RESTART + 8)]),
+        ("rate(served_total[5m])", range(OUTAGE + 4, OUTAGE + 9)),
         ("queue", range(OUTAGE + 3, OUTAGE + 12)),
         ("rate(cpu_total[5m])", [*range(218, 226), *range(258, 270), *range(THROTTLED, THROTTLED + 9)]),
         ("rate(work_total[5m])", [*range(279, 289), *range(349, 359)]),
@@ -146,11 +157,11 @@ def test_a_backtest_sees_what_a_live_stream_does(client, query, live):
 def test_a_series_that_is_often_away_is_not_missed():
     absences, missed = Absences(), []
     for since in range(0, 6 * 3600, 3600):
-        absences.note_departures(["a"], since, 60, 10, False, None)
+        absences.note_departures(Departures(["a"], since, remaining=10), 60)
         missed.append("a" in absences.take_due(since + 120)[0])
         absences.note_returns(["a"], since + 600)
     assert missed == [True] * 4 + [False] * 2
-    absences.note_departures(["a"], 20 * 86_400, 60, 10, False, None)
+    absences.note_departures(Departures(["a"], 20 * 86_400, remaining=10), 60)
     assert "a" in absences.take_due(20 * 86_400 + 120)[0]
 
 

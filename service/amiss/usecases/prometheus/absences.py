@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Set
+from typing import NamedTuple
 
 import msgspec
 
@@ -9,8 +11,8 @@ _POD_LABEL = re.compile(r'[{,](?:[\w.]*[_.])?pod(?:[_.]name)?="')
 _MEMORY_SECONDS, _MOST_SERIES = 15 * 86_400, 1000
 # A series is intermittent if it has been away this often, or for this long in all.
 _OFTEN, _LONG_SECONDS = 4, 6 * 3600
-# How long an absent series' alerts stay open: an intermittent one's, and a steady one's.
-_INTERMITTENT_STEPS, _STEADY_SECONDS = 15, 86_400
+# How long an absent series' alerts stay open: an intermittent one's, a failed pod's, and a steady one's.
+_INTERMITTENT_STEPS, _POD_SECONDS, _STEADY_SECONDS = 15, 3600, 86_400
 _GONE_SECONDS, _FEWEST_OCCASIONS, _TURNOVER_SHARE = 3600, 3, 0.1
 
 
@@ -20,6 +22,23 @@ def is_pod(key: str) -> bool:
     [True, True, False, False]
     """
     return "pod" in key and bool(_POD_LABEL.search(key))
+
+
+def _patience(key: str) -> int:
+    """A failed pod is usually replaced, and then never comes back."""
+    return _POD_SECONDS if is_pod(key) else _STEADY_SECONDS
+
+
+class Departures(NamedTuple):
+    """Series that have left the answer at one step."""
+
+    keys: list[str]
+    since: int
+    remaining: int
+    """How many series are still in the answer."""
+    down: Set[str] = frozenset()
+    """Those of the keys whose targets are still there, but fail their scrapes."""
+    in_gap: bool = False
 
 
 class Absences(msgspec.Struct, omit_defaults=True):
@@ -47,20 +66,19 @@ class Absences(msgspec.Struct, omit_defaults=True):
             if key in self.past and self.past[key][-1][1] is None:
                 self.past[key][-1] = self.past[key][-1][0], time
 
-    def note_departures(
-        self, keys: list[str], since: int, step: int, remaining: int, in_gap: bool, silent_after: float | None
-    ) -> None:
-        """`remaining` series are still in the answer."""
+    def note_departures(self, departures: Departures, step: int, silent_after: float | None = None) -> None:
+        keys, since, remaining, down, in_gap = departures
         if silent_after:  # Its owner has said which absences matter: all that last so long.
             if not in_gap:
                 self.missing_at |= dict.fromkeys(keys[: _MOST_SERIES - len(self.missing_at)], since + silent_after)
             return
         self.ended_at |= dict.fromkeys(keys, since)
-        if not (others := [key for key in keys if not is_pod(key)]):
+        # Pods end in the usual way only if their targets have gone, and if they leave some other series behind.
+        if not (others := [key for key in keys if key in down or not remaining or not is_pod(key)]):
             return
         if in_gap:
             room = max(_MOST_SERIES - len(self.ended_at) + len(keys), 0)
-            self.ended_at |= dict.fromkeys(others[:room], since + _STEADY_SECONDS)
+            self.ended_at |= {key: since + _patience(key) for key in others[:room]}
             return
         self._look_back(since, remaining)
         for key in others:
@@ -70,8 +88,8 @@ class Absences(msgspec.Struct, omit_defaults=True):
             self.past[key] = [*earlier[1 - _OFTEN :], (since, None)]
             if len(earlier) >= _OFTEN or sum((end or since) - start for start, end in earlier) >= _LONG_SECONDS:
                 self.ended_at[key] = since + _INTERMITTENT_STEPS * step
-            elif not self.turnover:
-                self.missing_at[key], self.ended_at[key] = since, since + _STEADY_SECONDS
+            elif key in down or not self.turnover:
+                self.missing_at[key], self.ended_at[key] = since, since + _patience(key)
 
     def take_due(self, time: int) -> tuple[dict[str, float], dict[str, float]]:
         """The keys that are now missing, and those that have now ended."""

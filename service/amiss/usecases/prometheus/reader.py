@@ -11,11 +11,12 @@ import numpy as np
 from amiss.records.batch import Batch
 from amiss.records.prometheus.matrix import Matrix
 from amiss.usecases.prometheus import partial_ranges
-from amiss.usecases.prometheus.absences import Absences, is_pod
+from amiss.usecases.prometheus.absences import Absences, Departures, is_pod
 from amiss.usecases.prometheus.client import Prometheus, Unanswered
 from amiss.usecases.prometheus.gaps import in_gaps
 from amiss.usecases.prometheus.paging import matrices
 from amiss.usecases.prometheus.promql import ranges_in
+from amiss.usecases.prometheus.targets import DownTargets
 
 # A shorter absence is just no record. VictoriaMetrics leaves out a NaN, as of 0/0 while nobody calls.
 _ABSENT_STEPS = 3
@@ -76,11 +77,14 @@ class Reader:
         first_new = max(kept, int(np.searchsorted(times, self.after, "right")))
         arrivals, departures = _arrivals_and_departures(steps.present)
         gaps, warnings = np.zeros(len(times), bool), list(matrix.warnings)
-        if self._ranges or departures[first_new:].any():
-            try:
+        leaving, targets = times[first_new:][departures[first_new:].any(axis=1)], None
+        try:
+            if self._ranges or len(leaving):
                 gaps[kept:] = in_gaps(self._prometheus, self._ranges, matrix.times, step)
-            except Unanswered as error:
-                warnings.append(f"gaps in scraping cannot be found, and may open alerts: {error}")
+            if len(leaving):
+                targets = DownTargets(self._prometheus, leaving, step)
+        except Unanswered as error:
+            warnings.append(f"gaps in scraping and failed targets cannot be told from outages and ends: {error}")
         if self._ranges:
             steps.values[gaps] = np.nan
 
@@ -95,8 +99,10 @@ class Reader:
                 absences.note_returns(_keys_where(steps, arrivals[at]), time)
                 if left := _keys_where(steps, departures[at]):
                     since, remaining = time - (_ABSENT_STEPS - 1) * step, int(steps.present[at].sum())
-                    had_turnover = absences.turnover
-                    absences.note_departures(left, since, step, remaining, bool(gaps[at]), self._silent_after)
+                    had_turnover, down = absences.turnover, targets.among(left, time) if targets else set()
+                    absences.note_departures(
+                        Departures(left, since, remaining, down, gaps[at]), step, self._silent_after
+                    )
                     if absences.turnover != had_turnover:
                         steps.turnover[at + 1 :], absences.turnover_since, records = absences.turnover, time, None
                 newly_missing, newly_ended = absences.take_due(time)
