@@ -1,86 +1,91 @@
-"""Before a record is judged: is its time in order, and what are its counters' rates?"""
+"""A key's clock: whether a record's time is in order."""
+
+from enum import IntEnum
+from typing import Annotated
 
 import numpy as np
 
-from amiss.maths.detector.compiled import Record, compiled
-from amiss.maths.detector.contract import Kind
-from amiss.maths.detector.layout import ALERT, CLOCK, TEACH
-from amiss.maths.detector.parameters import MINUTE
+from amiss.maths.detector import tuning
+from amiss.maths.detector.compiled import Struct, compiled
 
-IN_ORDER, LATE, BEFORE_ALL = range(3)
+# The bits of a record's mode: it is learned, it may alert, it moves its key's clock and history.
+TEACH, ALERT, CLOCK = 1, 2, 4
+LIVE = TEACH | ALERT | CLOCK
 
-_LEAP_STEPS, _LEAP_SECONDS = 8, 10 * MINUTE  # a longer pause may be a wrong clock
-_WRONG_RECORDS = 64  # after this many records, the clock that leapt is believed
-_RISES_OF_A_COUNTER = 16
+ARRIVAL_DAYS = 37
+
+
+class Order(IntEnum):
+    IN_ORDER = 0
+    LATE = 1
+    BEFORE_ALL = 2
+
+
+class Clock(Struct):
+    started: bool
+    first_time: float
+    last_time: float
+    last_digest: int
+    step: float
+    late_run: int
+    before_leap: float
+    after_leap: float
+    since_leap: int
+    last_arrival: float
+    arrivals: Annotated[np.ndarray, "<f8", ARRIVAL_DAYS]
+    """Without times a record counts as a minute. This ring has when each such day began, to date the charts."""
 
 
 @compiled
-def place_in_time(key: Record, time: float, digest: np.uint64, mode: int, warming_up: bool) -> int:
+def order_of(clock: Clock, time: float, digest: int, mode: int, learned: int, warming_up: bool) -> Order:
     """`digest` stands for the record's values, to tell a repeat from another record of the same time."""
-    if not key.has_time or time > key.last_time or (time == key.last_time and digest != key.last_digest):
-        return IN_ORDER
+    if not clock.started or time > clock.last_time or (time == clock.last_time and digest != clock.last_digest):
+        return Order.IN_ORDER
     # A record that takes up where the key left off shows that the leap was a wrong clock.
-    resumes = key.before_leap < time <= key.before_leap + (key.since_leap + _LEAP_STEPS) * key.step
-    if resumes and time < key.after_leap and key.since_leap <= _WRONG_RECORDS:
-        return IN_ORDER
+    resumes = clock.before_leap < time <= clock.before_leap + (clock.since_leap + tuning.LEAP_STEPS) * clock.step
+    if resumes and time < clock.after_leap and clock.since_leap <= tuning.LEAP_RECORDS:
+        return Order.IN_ORDER
     # History is worth more than the few records that it follows, and so is a run that outlasts them.
-    if warming_up and mode & TEACH and time < key.first_time and (not mode & ALERT or key.late_run > key.learned):
-        return BEFORE_ALL
-    return LATE
+    if warming_up and mode & TEACH and time < clock.first_time and (not mode & ALERT or clock.late_run > learned):
+        return Order.BEFORE_ALL
+    return Order.LATE
 
 
 @compiled
-def move_clock(key: Record, time: float, digest: np.uint64, mode: int) -> None:
-    if not mode & CLOCK:
-        return
-    elapsed = time - key.last_time
-    key.since_leap += 1
-    if not key.has_time:
-        key.has_time, key.first_time = True, time
+def move_clock(clock: Clock, time: float, digest: int) -> None:
+    elapsed = time - clock.last_time
+    clock.since_leap += 1
+    if not clock.started:
+        clock.started, clock.first_time = True, time
     elif elapsed < 0:
-        key.after_leap = key.before_leap
-    elif key.step == 0:
-        key.step = elapsed
+        clock.after_leap = clock.before_leap
+    elif clock.step == 0:
+        clock.step = elapsed
     else:
-        if elapsed > max(_LEAP_STEPS * key.step, _LEAP_SECONDS):
-            key.before_leap, key.after_leap, key.since_leap = key.last_time, time, 0
-        key.step += (min(elapsed, _LEAP_STEPS * key.step) - key.step) / 16
-    key.last_time, key.last_digest, key.late_run = time, digest, 0
+        if elapsed > max(tuning.LEAP_STEPS * clock.step, tuning.LEAP_SECONDS):
+            clock.before_leap, clock.after_leap, clock.since_leap = clock.last_time, time, 0
+        clock.step += (min(elapsed, tuning.LEAP_STEPS * clock.step) - clock.step) / 16
+    clock.last_time, clock.last_digest, clock.late_run = time, digest, 0
 
 
 @compiled
-def counts(field: Record, kind: int, value: float) -> bool:
-    """Whether the field is to be taken for a counter, now that it has this value."""
-    if kind == Kind.GAUGE or kind == Kind.COUNTER:
-        return kind == Kind.COUNTER
-    if field.has_count and value > field.count:
-        field.rises += 1
-        field.falls *= 0.98 if field.falls < 1 else 1.0
-    elif field.has_count and value < field.count:
-        # A restart falls most of the way to zero, and is rare. A gauge also falls a little.
-        field.falls += 0.4 if 0 <= value < field.count / 2 and field.is_counter else 1.0
-    return field.falls < 1 and (kind == Kind.LIKELY_COUNTER or field.rises >= _RISES_OF_A_COUNTER)
+def doubtful_leap(clock: Clock) -> float:
+    """The seconds of the latest leap, if it may still prove to be a wrong clock, or else 0."""
+    return clock.after_leap - clock.before_leap if clock.since_leap <= tuning.LEAP_RECORDS else 0.0
 
 
 @compiled
-def rate(field: Record, value: float, time: float) -> float:
-    """The rise since the last sample, over the seconds between them: NaN for a first sample and for a fall."""
-    if not field.has_count or time <= field.count_time:
-        return np.nan
-    rise = (value - field.count) / (time - field.count_time)
-    if field.has_fallen and value >= field.count_before_fall:
-        # The count may have gone on after one stray reading.
-        resumed = (value - field.count_before_fall) / (time - field.time_before_fall)
-        if abs(resumed - field.normal) < abs(rise - field.normal):
-            rise = resumed
-    return min(rise, 1.7e308) if rise >= 0 else np.nan
+def note_arrival(clock: Clock, time: float, arrival: float) -> None:
+    """Call it before `move_clock`, for a record without a time of its own."""
+    day = int(time / tuning.DAY)
+    if not clock.started or day != int(clock.last_time / tuning.DAY):
+        clock.arrivals[day % ARRIVAL_DAYS] = arrival
+    clock.last_arrival = arrival
 
 
-@compiled
-def note_sample(field: Record, value: float, time: float) -> None:
-    falls = field.has_count and value < field.count
-    if falls:
-        field.count_before_fall, field.time_before_fall = field.count, field.count_time
-    if falls or value != field.count:
-        field.has_fallen = falls
-    field.count, field.count_time, field.has_count = value, time, True
+def arrival_marks(clock: Clock) -> tuple[np.ndarray, np.ndarray]:
+    """Times on the key's own clock, and when each arrived. Times between them are interpolated."""
+    today = int(clock.last_time / tuning.DAY)
+    days = np.arange(max(int(clock.first_time / tuning.DAY), today - ARRIVAL_DAYS + 1), today + 1)
+    own = np.r_[np.maximum(days * tuning.DAY, clock.first_time), clock.last_time]
+    return own, np.maximum.accumulate(np.r_[clock.arrivals[days % ARRIVAL_DAYS], clock.last_arrival])

@@ -1,38 +1,31 @@
-"""Hands a batch to the loop, and turns what comes back into verdicts and events."""
+"""Hands a batch to the loop, refits the keys that ask for it, and turns what comes back into results and events."""
 
 from collections.abc import Callable, Iterator
-from datetime import datetime
-from functools import lru_cache
-from zoneinfo import ZoneInfo
+from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 
-from amiss.maths.compiling import announcing
-from amiss.maths.detector import loop
-from amiss.maths.detector.contract import Closed, Opened, Raised, Reason, Settings, Severity, Verdicts
-from amiss.maths.detector.layout import (
-    ADAPTED,
-    CRITICAL,
-    EXPECTED,
-    EXTENT,
-    HIGH,
-    LIVE,
-    LOW,
-    RECOVERED,
-    SUPERSEDED,
-    VALUE,
-    VERDICT,
-    WARNING,
-)
+from amiss.maths.detector import alarms, loop, scoring
+from amiss.maths.detector.alerts import EXTENT, Result
+from amiss.maths.detector.arrivals import LIVE
+from amiss.maths.detector.baseline import Expectation
+from amiss.maths.detector.calendar import calendars
+from amiss.maths.detector.classifier import FIRST_UNITS, SECOND_UNITS
+from amiss.maths.detector.contract import Closed, Extent, Opened, Raised, Results, Settings
+from amiss.maths.detector.features import FEATURES
+from amiss.maths.detector.grid import Grid
+from amiss.maths.detector.reading import Context, Reading
+from amiss.maths.detector.refit import refit_keys
+from amiss.maths.detector.state import EXPECTED, HIGH, LOW, VALUE, Reason, Severity
 from amiss.maths.detector.states import States, shares
-from amiss.maths.detector.work import Work
 
-_REASONS: dict[int, Reason] = {RECOVERED: "recovered", ADAPTED: "adapted", SUPERSEDED: "superseded"}
-_SEVERITIES: dict[int, Severity] = {WARNING: "warning", CRITICAL: "critical"}
-_QUARTER_HOUR = 900  # Clocks change only on a quarter of an hour.
 _NOTHING = np.empty(0)
+_FIELDS_REFITTED_AT_A_TIME = 64
+_BY_RECORD = ("score", "p_value", "flag", "warming_up", "late", "partial", "alerting")
 
 
+@np.errstate(all="ignore")  # As compiled code does.
 def advance(
     states: States,
     settings: Settings,
@@ -44,44 +37,79 @@ def advance(
     *,
     model_p_values: np.ndarray | None = None,
     allowed: np.ndarray | None = None,
-    work: Work | None = None,
-) -> Verdicts:
+    pause: Callable[[], object] | None = None,
+    work: loop.Work | None = None,
+) -> Results:
     """Judges and learns `values` (n, d) of the keys `rows` (n,), in order. `policies` (k,) picks each key's policy.
 
-    Under a followed model the one field is the model's score, and `allowed` (n,) says which records may alert.
+    Without `settings.timed`, any `times` are of arrival, and only date the charts. Under a followed model, `allowed` (n,)
+    says which records may alert. `pause` is called between groups of refits.
     """
     n, d = values.shape
     rows = _plain(rows, np.int64)
     # Compiled code checks no bounds.
     if d != states.width or len(rows) != n or (n and not 0 <= rows.min() <= rows.max() < len(states)):
         raise ValueError("the records do not fit the states")
-    if settings.timed and (times is None or len(times) != n):
+    if (settings.timed or times is not None) and (times is None or len(times) != n):
         raise ValueError("the settings need a time for each record")
-    times = _plain(times, np.float64) if settings.timed and times is not None else _NOTHING
-    if model_p_values is not None and allowed is None:
-        allowed = np.ones(n, bool)
+    if settings.follows_model and (model_p_values is None or len(model_p_values) != n):
+        raise ValueError("the settings need a model's p-value for each record")
     records = loop.Records(
         rows,
-        times,
-        times if settings.timezone == "UTC" else times + _offsets(times, settings.timezone),
+        _plain(_NOTHING if times is None else times, np.float64),
         _plain(values, np.float64),
         np.full(n, modes, np.uint8),
         np.zeros(n, np.int64) if policies is None else policies[rows].astype(np.int64),
         _plain(_NOTHING if model_p_values is None else model_p_values, np.float64),
-        _plain(_NOTHING if allowed is None or model_p_values is None else allowed, bool),
+        np.ones(n, bool) if allowed is None else _plain(allowed, bool),
     )
-    verdicts, told = np.zeros(n, VERDICT), np.empty((EXTENT + 1, n, d))
-    arrays = states.keys, states.fields, states.matrices
-    loop.run(arrays, settings.packed, settings.rule, records, work or _work_for(d), verdicts, told)
-    events = list(_events(verdicts, told, rows, settings.timed))
-    by_record = (verdicts[name] for name in ("score", "p_value", "flag", "warming_up", "late", "partial", "alerting"))
-    return Verdicts(*by_record, told[VALUE], told[EXPECTED], told[LOW], told[HIGH], events)  # type: ignore[call-arg, arg-type]
+    judged = 1 if settings.follows_model else d
+    results, shown, indices = np.zeros(n, Result.dtype), np.zeros((EXTENT + 1, n, d)), np.arange(n)
+    arrays, work = (states.keys, states.fields, states.matrices), work or _shared_work(judged)
+    while left := loop.run(arrays, settings.packed, records, indices, work, results, shown):
+        indices = indices[:left]
+        waiting = rows[indices]
+        due = waiting[:1] if len(states) == 1 else np.unique(waiting)
+        for start in range(0, len(due), step := _FIELDS_REFITTED_AT_A_TIME // d + 1):
+            refit(states, settings, due[start : start + step])
+            if pause and start + step < len(due):
+                pause()
+    by_record: list[Any] = [results[name] for name in _BY_RECORD]
+    events = list(_events(results, shown, rows, settings.timed))
+    return Results(*by_record, shown[VALUE], shown[EXPECTED], shown[LOW], shown[HIGH], events)  # type: ignore[call-arg]
 
 
-def compile_loop(announce: Callable[[], None] = lambda: None) -> None:
-    """Loads the compiled loop. If there is none yet, calls `announce` and compiles it."""
-    with announcing(announce):
-        advance(States.fresh(1, 1), Settings.default(1), np.zeros(1, int), None, np.zeros((1, 1)))
+def refit(states: States, settings: Settings, rows: np.ndarray) -> np.ndarray:
+    """Refits these keys' fields that are due. Returns the last one's grid, which lasts until the next call."""
+    judged, room = 1 if settings.follows_model else states.width, _room()
+    refit_keys(states.keys, states.fields, rows, calendars(settings, states.keys["refit_time"][rows]), judged, room)
+    return room[0]
+
+
+def work_for(d: int, journal_rows: int = 0) -> loop.Work:
+    """Room for the loop. With a journal, it also writes down what it asks the classifier."""
+    single: list[Any] = [np.zeros(count, kind.dtype) for count, kind in ((d, Reading), (1, Context), (1, Expectation))]
+    return loop.Work(
+        single[0],
+        single[1],
+        single[2],
+        scoring.Work(np.zeros(d), np.zeros(d), np.zeros(d, np.int64), np.zeros((d + 5, d + 5))),
+        alarms.Work(
+            np.zeros(len(FEATURES), np.float32),
+            np.zeros(FIRST_UNITS + SECOND_UNITS, np.float32),
+            np.zeros((journal_rows, alarms.JOURNAL_COLUMNS), np.float32),
+            np.zeros(1, np.int64),
+        ),
+    )
+
+
+# The loops hold the interpreter's lock and keep nothing in their room, so one serves every caller.
+_shared_work = lru_cache(16)(work_for)
+
+
+@cache
+def _room() -> tuple[np.ndarray, np.ndarray]:
+    return np.zeros(1, Grid.dtype), np.zeros(1, Expectation.dtype)
 
 
 def _plain(array: np.ndarray, dtype: type) -> np.ndarray:
@@ -89,37 +117,23 @@ def _plain(array: np.ndarray, dtype: type) -> np.ndarray:
     return array if array.dtype == dtype and array.flags.carray else np.array(array, dtype, order="C")
 
 
-@lru_cache(16)
-def _work_for(d: int) -> Work:
-    """The loop holds the interpreter's lock, so one room serves every caller."""
-    return Work.for_fields(d)
-
-
-def _offsets(times: np.ndarray, timezone: str) -> np.ndarray:
-    quarters, places = np.unique(times // _QUARTER_HOUR, return_inverse=True)
-    return np.array([_offset_in(timezone, int(quarter)) for quarter in quarters.tolist()])[places]
-
-
-@lru_cache(4096)
-def _offset_in(timezone: str, quarter: int) -> float:
-    offset = datetime.fromtimestamp(min(max(quarter * _QUARTER_HOUR, 0), 2**37), ZoneInfo(timezone)).utcoffset()
-    return offset.total_seconds() if offset else 0.0
-
-
 def _events(
-    verdicts: np.ndarray, told: np.ndarray, rows: np.ndarray, timed: bool
+    results: np.ndarray, shown: np.ndarray, rows: np.ndarray, timed: bool
 ) -> Iterator[Opened | Raised | Closed]:
-    indices = (verdicts["closed"] | verdicts["severity"]).nonzero()[0]
-    if not len(indices):
-        return
-    about = verdicts[indices][["opened", "closed", "severity", "ended"]].tolist()
-    for index, key, (opened, closed, severity, ended) in zip(
-        indices.tolist(), rows[indices].tolist(), about, strict=True
-    ):
-        if closed:
-            yield Closed(index, key, _REASONS[closed], ended if timed else np.nan, told[EXTENT, index].copy())
-        if opened:
-            value, expected, low, high, blame, stuck = told[:EXTENT, index].copy()
-            yield Opened(index, key, _SEVERITIES[severity], value, expected, low, high, shares(blame), stuck > 0)
-        elif severity:
-            yield Raised(index, key, _SEVERITIES[severity])
+    for index in (results["closed"] | results["severity"]).nonzero()[0].tolist():
+        result: Result = results[index]
+        key, reason, severity = int(rows[index]), _name(Reason(result.closed)), _name(Severity(result.severity))
+        if result.closed:
+            extent = Extent(float(result.onset), float(result.ended), shown[EXTENT, index].copy())
+            yield Closed(index, key, reason, extent.end if timed else np.nan, extent, bool(result.closed_rehearsal))
+        if result.opened:
+            value, expected, low, high, blame, stuck = shown[:EXTENT, index].copy()
+            yield Opened(
+                index, key, severity, value, expected, low, high, shares(blame), stuck > 0, bool(result.is_rehearsal)
+            )
+        elif result.severity:
+            yield Raised(index, key, severity, bool(result.is_rehearsal))
+
+
+def _name(member: Reason | Severity) -> Any:
+    return member.name.lower()

@@ -2,31 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
 from functools import cached_property
 from statistics import NormalDist
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from amiss.maths.detector.layout import FIELD_POLICY, KEY_POLICY, LEAST_WARM_UP
-from amiss.maths.detector.parameters import DAY, Parameters
-from amiss.maths.detector.rule import Rule, shipped_rule
+from amiss.maths.detector import classifier as classifiers
+from amiss.maths.detector import tuning
+from amiss.maths.detector.reading import FieldPolicy, KeyPolicy, StreamPolicy
 
 Sensitivity = Literal["low", "medium", "high"]
 Severity = Literal["warning", "critical"]
 Reason = Literal["recovered", "adapted", "superseded"]
 
 _SENSITIVITY_STEPS = {"low": 1, "medium": 0, "high": -1}
-
-
-class Kind(IntEnum):
-    """A counter is judged as a rate. The last two are guesses, which the field's own behaviour may overrule."""
-
-    GAUGE = 0
-    COUNTER = 1
-    LIKELY_GAUGE = 2
-    LIKELY_COUNTER = 3
 
 
 @dataclass(frozen=True)
@@ -56,40 +46,51 @@ class Settings:
     timed: bool
     adapt_after: float
     policies: Sequence[Policy]
-    parameters: Parameters = field(default_factory=Parameters)
-    rule: Rule = field(default_factory=shipped_rule)
+    follows_model: bool = False
+    """If so, the first field is the model's score, and the others are only kept as history."""
+    classifier: np.ndarray = field(default_factory=classifiers.shipped)
 
     @classmethod
     def default(cls, d: int, timed: bool = False) -> "Settings":
-        return cls(0.001, 200, "auto", "UTC", timed, DAY, [Policy.default(d)])
+        return cls(0.001, 200, "auto", "UTC", timed, tuning.DAY, [Policy.default(d)])
 
     @property
     def period(self) -> float:
-        """The seconds of a season, or 0 for none."""
+        """The seconds of a season, 0 for none, or NaN to find them."""
         if self.season == "none":
             return 0.0
-        return float(self.season) if self.timed and self.season != "auto" else DAY
+        return float(self.season) if self.timed and self.season != "auto" else np.nan
+
+    @property
+    def band(self) -> float:
+        """Standard deviations that normal noise passes at the false-alarm rate."""
+        return -NormalDist().inv_cdf(self.false_alarm_rate / 2)
+
+    @property
+    def least_records(self) -> int:
+        """That a key needs before it is judged."""
+        return max(self.warm_up, 2 * tuning.FIRST_VALUES)
 
     @cached_property
-    def packed(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For the loop: the stream's numbers (1,), and the policies for keys (p,) and for fields (p, d)."""
-        numbers = self.parameters._asdict() | {
-            "false_alarm_rate": self.false_alarm_rate,
-            "band": -NormalDist().inv_cdf(self.false_alarm_rate / 2),
-            "warm_up": max(self.warm_up, LEAST_WARM_UP),
-            "period": self.period,
-            "timed": self.timed,
-            "adapt_after": self.adapt_after,
-        }
-        stream = np.array([tuple(numbers.values())], [(name, "<f8") for name in numbers])
-        keys = np.zeros(len(self.policies), KEY_POLICY)
-        fields = np.zeros((len(self.policies), len(self.policies[0].kinds)), FIELD_POLICY)
+    def packed(self) -> tuple[np.ndarray, ...]:
+        """For the loop: the stream's policy (1,), those for keys (p,) and for fields (p, d), and the classifier."""
+        numbers = self.false_alarm_rate, self.band, self.least_records, self.timed, self.follows_model, self.adapt_after
+        keys = np.zeros(len(self.policies), KeyPolicy.dtype)
+        fields = np.zeros((len(self.policies), len(self.policies[0].kinds)), FieldPolicy.dtype)
         for row, policy in enumerate(self.policies):
             steps = _SENSITIVITY_STEPS[policy.sensitivity]
-            keys[row] = self.parameters.odds + steps * self.parameters.sensitivity_step, policy.alert_after
+            keys[row] = tuning.THRESHOLD + steps * tuning.SENSITIVITY_STEP, policy.alert_after
             fields["kind"][row], fields["direction"][row] = policy.kinds, policy.direction
             fields["min_change"][row], fields["min_share"][row] = policy.min_change, policy.min_share
-        return stream, keys, fields
+        return np.array([numbers], StreamPolicy.dtype), keys, fields, self.classifier
+
+
+class Extent(NamedTuple):
+    """How long an alert's cause lasted, by its key's own clock, and how far it went."""
+
+    start: float
+    end: float
+    sizes: np.ndarray  # (d,) each field's farthest distance from its baseline, or 0 if it had no part in the alert
 
 
 class Explanation(NamedTuple):
@@ -114,7 +115,8 @@ class Opened:
     low: np.ndarray
     high: np.ndarray
     share: np.ndarray
-    stuck: np.ndarray  # bool: its trouble is that it has stopped changing
+    stuck: np.ndarray  # bool: it has stopped changing
+    rehearsed: bool = False  # its record, such as one of history, may not alert
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,7 @@ class Raised:
     index: int
     key: int
     severity: Severity
+    rehearsed: bool = False
 
 
 @dataclass(frozen=True)
@@ -129,12 +132,13 @@ class Closed:
     index: int
     key: int
     reason: Reason
-    ended: float  # the time of the last troubled record; NaN without times
-    extent: np.ndarray  # (d,) each field's farthest deviation from normal, or 0 if it was not in trouble
+    ended: float  # the time of the last anomalous record; NaN without times
+    extent: Extent
+    rehearsed: bool = False
 
 
 @dataclass(frozen=True)
-class Verdicts:
+class Results:
     """The outcome of a batch, in posted order. Numbers are NaN where nothing was judged."""
 
     scores: np.ndarray  # (n,) negative log-likelihood, in nats

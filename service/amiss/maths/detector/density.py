@@ -1,33 +1,45 @@
-"""The score and the p-value: one Gaussian for a record's surprises, and the rank of its distance under it."""
+"""The score and the p-value: one Gaussian for a record's errors, and the rank of its distance under it.
+
+A key's `matrices` are (2, d, d): the covariance of the errors, and its inverse.
+"""
 
 import math
+from typing import Annotated
 
 import numpy as np
 
-from amiss.maths.detector.compiled import Record, clip, compiled
-from amiss.maths.detector.layout import COVARIANCE, PRECISION, RANKS
+from amiss.maths.detector import tuning
+from amiss.maths.detector.compiled import Struct, clip, compiled
 
-_MEMORY = 8192  # records
-_LEAST_VARIANCE = 1e-3  # in squared spreads, for a field that hardly ever moves
+COVARIANCE, PRECISION = range(2)
 USUAL_VARIANCE = math.pi / 2
-_PRIOR_RECORDS = 100  # that a smooth tail counts for, beside the key's own records
+
+_RANKS = 112  # Steps of the table from distance to p-value.
+_LEAST_VARIANCE = 1e-3  # In squared scales, for a field that hardly ever moves.
+_PRIOR_RECORDS = 100  # That a smooth tail counts for, beside the key's own records.
 _RANKS_A_DOUBLING = 14
-_LOWEST_RANK = -3.0  # in normal deviations
+_LOWEST_RANK = -3.0  # In normal deviations.
+
+
+class Density(Struct):
+    records: int
+    log_volume: float
+    farther: Annotated[np.ndarray, "<f4", _RANKS]
+    """How many records were at each rank or beyond."""
 
 
 @compiled
-def refit_density(key: Record, matrices: np.ndarray, work: np.ndarray) -> None:
-    """Inverts the covariance. With few records for its size, the correlations are shrunk. `work` is (d, d) or more."""
-    d = matrices.shape[1]
-    kept = (1 - 1e-4) * key.joined / (key.joined + d / 4 + 1e-9) * (key.joined > d)
+def invert(density: Density, matrices: np.ndarray, d: int, work: np.ndarray) -> None:
+    """With few records for the matrix's size, the correlations are shrunk. `work` is (d, d) or more."""
+    kept = (1 - 1e-4) * density.records / (density.records + d / 4 + 1e-9) * (density.records > d)
     for row in range(d):
         for column in range(d):
             work[row, column] = kept * matrices[COVARIANCE, row, column]
         variance = matrices[COVARIANCE, row, row]
-        work[row, row] = variance + _LEAST_VARIANCE if key.joined else USUAL_VARIANCE
-    key.log_volume = 0.0
+        work[row, row] = variance + _LEAST_VARIANCE if density.records else USUAL_VARIANCE
+    density.log_volume = 0.0
     for pivot in range(d):
-        key.log_volume += _sweep(work, pivot, d)
+        density.log_volume += _sweep(work, pivot, d)
     for row in range(d):
         for column in range(d):
             matrices[PRECISION, row, column] = -work[row, column]
@@ -89,23 +101,23 @@ def squared_distance(matrices: np.ndarray, errors: np.ndarray, pulls: np.ndarray
 
 @compiled
 def learn_covariance(
-    key: Record, matrices: np.ndarray, readings: np.ndarray, errors: np.ndarray, distance: float
+    density: Density, matrices: np.ndarray, errors: np.ndarray, distance: float, missing: np.ndarray
 ) -> None:
-    """A far record counts as if it were at the edge of the ordinary ones."""
+    """A far record counts as if it were at the edge of the ordinary ones. `missing` lists the errors that were filled in."""
     d = len(errors)
-    key.joined += 1
-    gain = 1 / min(key.joined + 1, _MEMORY)
+    density.records += 1
+    gain = 1 / min(density.records + 1, tuning.DENSITY_MEMORY)
     weight = gain * min(1.0, (2 * d + 25) / max(distance, 1e-300))
     for row in range(d):
         weighted = weight * errors[row]
         for column in range(d):
             own = matrices[COVARIANCE, row, column]
             matrices[COVARIANCE, row, column] = own + weighted * errors[column] - gain * own
-        if readings[row].filled_in:
-            # A filled-in error is only a mean. Without the variance about it, the field would seem ever more exact.
-            matrices[COVARIANCE, row, row] += gain / matrices[PRECISION, row, row]
-        if key.joined == 1:
+        if density.records == 1:
             matrices[COVARIANCE, row, row] += gain * USUAL_VARIANCE
+    for row in missing:
+        # A filled-in error is only a mean. Without the variance about it, the field would seem ever more exact.
+        matrices[COVARIANCE, row, row] += gain / matrices[PRECISION, row, row]
 
 
 @compiled
@@ -122,20 +134,20 @@ def rank_of(deviations: float) -> float:
 
 
 @compiled
-def p_value(key: Record, deviations: float, rank: float) -> float:
+def p_value(density: Density, deviations: float, rank: float) -> float:
     """The share of the key's records that were as far out, with a smooth tail for what they cannot show."""
-    farther, step = 0.0, int(min(rank, RANKS))
-    if step < RANKS:
-        beyond = key.farther[step + 1] if step + 1 < RANKS else 0.0
-        farther = key.farther[step] + (rank - step) * (beyond - key.farther[step])
+    farther, step = 0.0, int(min(rank, _RANKS))
+    if step < _RANKS:
+        beyond = density.farther[step + 1] if step + 1 < _RANKS else 0.0
+        farther = density.farther[step] + (rank - step) * (beyond - density.farther[step])
     tail = 1 / (1 + math.exp(min(1.8 * deviations, 600.0)))
-    return clip((farther + _PRIOR_RECORDS * tail) / (key.farther[0] + _PRIOR_RECORDS), 0.0, 1.0)
+    return clip((farther + _PRIOR_RECORDS * tail) / (density.farther[0] + _PRIOR_RECORDS), 0.0, 1.0)
 
 
 @compiled
-def learn_rank(key: Record, rank: float, false_alarm_rate: float) -> None:
-    for step in range(int(min(rank, RANKS - 1)) + 1):
-        key.farther[step] += 1
-    if key.farther[0] > clip(10 / false_alarm_rate, _MEMORY, 1e6):
-        for step in range(RANKS):
-            key.farther[step] *= 0.9
+def learn_rank(density: Density, rank: float, false_alarm_rate: float) -> None:
+    for step in range(int(min(rank, _RANKS - 1)) + 1):
+        density.farther[step] += 1
+    if density.farther[0] > clip(10 / false_alarm_rate, tuning.DENSITY_MEMORY, 1e6):
+        for step in range(_RANKS):
+            density.farther[step] *= 0.9

@@ -1,180 +1,227 @@
-"""A key's alert: which of its fields' trouble is told, and when the alert opens, rises, gives way and closes."""
+"""One field's episode: whether it goes on, and whether it ends by recovery or as the new normal."""
 
 import math
 
-import numpy as np
+from amiss.maths.detector import bands, peaks, tuning
+from amiss.maths.detector import history as buckets
+from amiss.maths.detector.bands import nearest_expected
+from amiss.maths.detector.compiled import clip, compiled, side_index
+from amiss.maths.detector.history import ACCEPTED, INCIDENT, KIND, ORDINARY
+from amiss.maths.detector.reading import Context, Reading
+from amiss.maths.detector.state import Field, Reason
+from amiss.maths.detector.statistics import forget_episode
+from amiss.maths.detector.transform import inverse
 
-from amiss.maths.detector.compiled import Record, compiled
-from amiss.maths.detector.layout import (
-    ALERT,
-    BLAME,
-    CRITICAL,
-    DEVIATION,
-    DEVIATION_SPREAD,
-    EXPECTED,
-    EXTENT,
-    HIGH,
-    HIGHEST,
-    LOW,
-    RECOVERED,
-    STUCK,
-    SUPERSEDED,
-    VALUE,
-    WARNING,
-)
-from amiss.maths.detector.parameters import MINUTE
-from amiss.maths.detector.peaks import channel_of
-from amiss.maths.detector.trouble import FEW_CHANGES, change_of, is_apart, usual_deviation
-
-EXCUSED_UP_TO, FEARED_FROM = 1.5, 0.7  # times the extent of an alert that was judged as noise, or as real
-
-_OPENING = 8  # records, and minutes
-_CLOSE_TOGETHER = 30  # records between the flags that count toward `alert_after`
+# An episode shows as a shift to one side, as too much scatter, or as a shift so slight that only a long mean shows it.
+SHIFTED, SCATTERED, SLIGHT = range(3)
+_LARGEST = 1e150
 
 
 @compiled
-def is_opening(key: Record, time: float) -> bool:
-    """Whether the alert is so new that more trouble is part of the same news."""
-    return key.open and key.age < _OPENING and time - key.opened_time < _OPENING * MINUTE
+def size_of(field: Field, reading: Reading) -> float:
+    return reading.standardised / field.statistics.residual_size
 
 
 @compiled
-def is_feared(field: Record, reading: Record, side: int) -> bool:
-    """Whether the deviation is the like of one that a person called real."""
-    fear = field.fears[0 if side > 0 else 1]
-    is_far = side * reading.deviation > 1.5 * usual_deviation(field, side)
-    return is_far and fear > 0 and side * change_of(reading) >= FEARED_FROM * fear
+def usual_size(field: Field, side: int) -> float:
+    """The usual peak of single residuals to that side."""
+    return max(peaks.usual(field.peaks, peaks.RESIDUAL + side_index(side)) / field.statistics.residual_size, 1.0)
 
 
 @compiled
-def may_tell(field: Record, reading: Record, policy: Record) -> bool:
-    """Whether the settings and past verdicts let this value alert."""
-    change = reading.apart * reading.given_spread if is_apart(field, reading) else change_of(reading)
-    if field.side * change <= 0 and not field.stuck:
+def change_of(field: Field, reading: Reading) -> float:
+    """From the baseline, in the caller's units."""
+    return clip(reading.value, -_LARGEST, _LARGEST) - inverse(field.baseline.transform, nearest_expected(reading))
+
+
+@compiled
+def is_decoupled(field: Field, reading: Reading) -> bool:
+    return field.episode.is_decoupled and field.episode.side * reading.conditional > tuning.DECOUPLED
+
+
+@compiled
+def could_be_news(field: Field, reading: Reading, time: float) -> bool:
+    """Whether a field in an episode has got far worse, or gone far the other way."""
+    episode, back = field.episode, -field.episode.side * size_of(field, reading)
+    if back > 0 and not episode.is_announced:
+        return True
+    if episode.records < tuning.SETTLING_RECORDS or time - episode.onset < tuning.MINUTE:
         return False
-    if policy.direction * change < 0 or abs(change) < max(policy.min_change, policy.min_share * abs(reading.normal)):
-        return False
-    return field.feared or abs(change) >= EXCUSED_UP_TO * field.excused[0 if change >= 0 else 1]
+    if back > 3 * usual_size(field, -episode.side) and episode.depths[SHIFTED] > 0.8 * episode.depths[SCATTERED]:
+        return True
+    change = abs(change_of(field, reading))
+    margin = change * usual_size(field, episode.side) / max(abs(back), 1e-9)
+    return change > tuning.FAR_WORSE * (episode.recent_worst + margin)
 
 
 @compiled
-def count_strike(key: Record, flagged: bool) -> None:
-    key.since_flag = 0 if flagged else key.since_flag + 1
-    key.strikes = 0 if key.since_flag > _CLOSE_TOGETHER else key.strikes + flagged
+def start(field: Field, reading: Reading, time: float) -> None:
+    episode, side, baseline = field.episode, reading.alarm, field.baseline
+    is_settled = field.predictor.changes >= tuning.SETTLING_CHANGES and abs(reading.error) <= tuning.ERROR_CLIP
+    episode.side, episode.is_announced = side, False
+    episode.is_stuck = field.peaks.values[peaks.STILLNESS] > 1
+    episode.is_decoupled = is_settled and side * reading.conditional > max(tuning.DECOUPLED, 2 * abs(reading.error))
+    episode.is_returning = side == baseline.former_side and time < baseline.former_until
+    episode.onset = episode.anomalous_time = time
+    # An episode that is back at once had not ended.
+    is_back = field.predictor.seen - episode.recovered_at < 2 * tuning.SETTLING_RECORDS and episode.recovered_at > 0
+    episode.hysteresis = min(4 * episode.hysteresis, 1000.0) if is_back else 1.0
+    episode.records = episode.calm_records = episode.out_records = episode.returned_records = 0
+    episode.recent_worst = 0.0
+    for way in range(3):
+        episode.depths[way] = 0.0
 
 
 @compiled
-def narrow_band(field: Record, reading: Record) -> None:
-    """Where trouble shows in the recent average and in no one value, the range shown is that of such an average."""
-    if field.shown[LOW] <= reading.value <= field.shown[HIGH] and not field.stuck:
-        expected, spread = field.shown[EXPECTED], reading.spreads[DEVIATION_SPREAD]
-        half = 2 * math.sqrt(field.usual_presence[0]) * spread
-        if is_apart(field, reading):
-            expected, half = reading.value - reading.apart * reading.given_spread, 3.3 * reading.given_spread
-        # A smooth field can jump, and still be where it often is.
-        if abs(reading.value - expected) <= half:
-            expected, half = reading.forecast, 4 * reading.spreads[0]
-        if abs(reading.value - expected) > half:
-            floor = -np.inf if field.was_negative else 0.0
-            field.shown[EXPECTED] = max(expected, floor)
-            field.shown[LOW], field.shown[HIGH] = max(expected - half, floor), max(expected, floor) + half
+def sense(field: Field, reading: Reading, learns: bool) -> None:
+    """Smooths the residuals over four records or a minute, and sets whether the field's episode goes on."""
+    episode, seen = field.episode, field.predictor.seen
+    limit = 3 * max(usual_size(field, 1), usual_size(field, -1))
+    shift, is_deep = size_of(field, reading), False
+    for way in range(3):
+        gain = clip(max(reading.elapsed, field.predictor.step / 2) / tuning.MINUTE, 1e-4, 0.25)
+        gain = gain / 8 if way == SLIGHT else gain
+        size = max(abs(shift) - 1, 0.0) if way == SCATTERED else shift
+        if not episode.side:
+            episode.smoothed[way] += gain * (clip(size, -limit, limit) - episode.smoothed[way])
+            usual = episode.usual_squares[way]
+            square = min(episode.smoothed[way] ** 2, 16 * usual + 16 / seen)
+            episode.usual_squares[way] += (
+                learns * max(1 / seen, gain / 512, 1 / 4096 * (gain > 0.02)) * (square - usual)
+            )
+            continue
+        bound, depth = tuning.RECOVERY_REACH * math.sqrt(episode.usual_squares[way] + gain / 32), episode.depths[way]
+        is_deep |= way == SHIFTED and depth > 2 * bound
+        # A deep episode is over once most of it has gone, even if the baseline has moved a little meanwhile.
+        bound = max(bound, math.sqrt(bound * depth / 2))
+        most, side = max(limit, 2 * bound), 1 if way == SCATTERED else episode.side
+        episode.smoothed[way] += gain * (clip(size, -most, most) - episode.smoothed[way])
+        if side * episode.smoothed[way] > bound and not (way == SLIGHT and is_deep):
+            reading.is_anomalous = True
+            if side * size > bound:
+                episode.depths[way] += (min(side * size, 2 * depth + most) - depth) / 8
+    if episode.side:
+        episode.is_stuck = not reading.changed and (episode.is_stuck or field.peaks.values[peaks.STILLNESS] > 1)
+        is_plain = episode.is_stuck or is_decoupled(field, reading) or reading.alarm != 0
+        reading.is_anomalous |= is_plain
+        is_large = abs(shift) > limit / 1.5 or abs(change_of(field, reading)) > episode.recent_worst / 3
+        reading.is_out = reading.is_anomalous and (is_plain or is_large)
 
 
 @compiled
-def has_left_band(field: Record) -> bool:
-    return field.stuck or not field.shown[LOW] <= field.shown[VALUE] <= field.shown[HIGH]
+def show_band(field: Field, reading: Reading, deviations: float) -> None:
+    """In an episode, the range is the first of these that the value has left, so that it explains the alert."""
+    episode = field.episode
+    if episode.side:
+        bands.show_baseline(field, reading, deviations)
+        if not reading.is_out or episode.is_stuck or bands.side_left(field):
+            return
+    if not episode.side or (reading.alarm and abs(reading.error) > tuning.ERROR_CLIP):
+        bands.show_forecast(field, reading, deviations)
+        return
+    # An episode may show only in the mean of several values, or only against the other fields.
+    expected, scale = nearest_expected(reading), reading.expectation.scales[side_index(episode.side)]
+    half = 2 * math.sqrt(episode.usual_squares[SHIFTED]) * field.statistics.residual_size * scale
+    if is_decoupled(field, reading):
+        expected = reading.modelled - reading.conditional * reading.conditional_scale
+        half = min(deviations, tuning.DECOUPLED) * reading.conditional_scale
+    if abs(reading.modelled - expected) > half:
+        bands.show(field, expected, expected - half, expected + half)
+    elif reading.alarm:
+        bands.show_forecast(field, reading, deviations)
 
 
 @compiled
-def severity_of(field: Record, reading: Record, time: float, stream: Record) -> int:
-    rare = max(field.peaks[channel_of(DEVIATION, field.side), HIGHEST + 1], 1.5 * usual_deviation(field, field.side))
-    far = max(abs(reading.deviation) / rare, 1.0 * (field.stuck or field.parted))
-    if field.changes < FEW_CHANGES:
-        far = stream.critical / 2  # Nothing tells how far is far for a field that has hardly moved.
-    lasted = 0.0 if reading.after_gap else time - field.onset
-    return CRITICAL if far * (1 + lasted / (5 * MINUTE)) >= stream.critical else WARNING
+def follow(field: Field, reading: Reading, context: Context, adapt_after: float, may_adapt: bool) -> Reason:
+    """Returns how the episode ends at this record, if it does."""
+    episode, time = field.episode, context.time
+    episode.records += 1
+    episode.calm_records = 0 if reading.is_anomalous else episode.calm_records + 1
+    episode.anomalous_time = time if reading.is_anomalous else episode.anomalous_time
+    is_away = episode.is_stuck or episode.is_decoupled
+    if reading.is_judged:
+        fading = 1 - min(reading.elapsed / tuning.HOUR, 1 / 64)
+        episode.recent_worst = max(abs(change_of(field, reading)), episode.recent_worst * fading)
+        episode.shift += (reading.residual - episode.shift) / min(episode.records, 8)
+        is_away |= abs(size_of(field, reading)) > 1.5 * (1 - field.predictor.idle)
+    episode.out_records = episode.out_records + 1 if reading.is_anomalous and is_away else 0
+    if episode.is_returning and _has_returned(field, reading, time) and may_adapt:
+        undo_changes(field, field.baseline.former_onset)
+        leave(field)
+        return Reason.RECOVERED
+    if reading.after_gap:
+        return Reason.NONE  # The time may be wrong.
+    is_calm = episode.calm_records >= tuning.CALM_RECORDS * episode.hysteresis
+    if is_calm and time - episode.anomalous_time >= tuning.CALM_SECONDS:
+        episode.recovered_at = field.predictor.seen
+        leave(field)
+        return Reason.RECOVERED
+    has_lasted = episode.records >= tuning.ADAPTING_RECORDS and time - episode.onset >= adapt_after
+    if may_adapt and has_lasted and (episode.out_records >= 4 or (context.relies_on_model and reading.is_out)):
+        accept(field)
+        return Reason.ADAPTED
+    return Reason.NONE
 
 
 @compiled
-def tell(
-    key: Record,
-    fields: np.ndarray,
-    readings: np.ndarray,
-    policies: np.ndarray,
-    turn: Record,
-    stream: Record,
-    verdict: Record,
-    told: np.ndarray,
-) -> None:
-    """Moves the key's alert on, once its fields' trouble is known."""
-    any_out = False
-    for j in range(len(fields)):
-        any_out |= readings[j].out and (fields[j].announced or has_left_band(fields[j]))
-    count_strike(key, verdict.flag or any_out)
-    may_open = (
-        turn.mode & ALERT and turn.allowed and (key.open or key.strikes >= turn.alert_after or turn.alert_after == 1)
-    )
-    news = lasts = False
-    severity, troubled_time = 0, key.troubled_time
-    for j in range(len(fields)):
-        field, reading = fields[j], readings[j]
-        if field.side and reading.out:
-            plainly_out = has_left_band(field) or is_apart(field, reading)
-            narrow_band(field, reading)
-            if may_open and not field.announced and may_tell(field, reading, policies[j]):
-                # A model has a range of its own.
-                by_model = turn.model_p_value <= 10 * stream.false_alarm_rate
-                field.announced = reading.news = has_left_band(field) if math.isnan(turn.model_p_value) else by_model
-                news |= reading.news
-            if field.announced:
-                verdict.flag = True
-                troubled_time = turn.time if plainly_out or news else troubled_time
-                severity = max(severity, severity_of(field, reading, turn.time, stream))
-        lasts |= field.announced
-
-    if news and not is_opening(key, turn.time):
-        if key.open:
-            _close(key, fields, SUPERSEDED, turn, verdict, told)
-        else:
-            key.severity = 0
-        key.open = verdict.opened = True
-        key.age, key.opened_time, severity = 0, turn.time, max(severity, key.severity)
-    elif key.open and not lasts:
-        _close(key, fields, turn.ending or RECOVERED, turn, verdict, told)
-    key.age, key.troubled_time = key.age + 1, troubled_time
-    if key.open:
-        if verdict.opened or severity > key.severity:
-            key.severity = verdict.severity = severity
-        _share_blame(fields, readings, verdict.opened, turn, told)
+def _has_returned(field: Field, reading: Reading, time: float) -> bool:
+    """Whether it has stayed at the long-standing level. An episode that passes that, or stops short, is news after all."""
+    episode, adjusted = field.episode, reading.modelled - reading.expectation.season
+    high, low = field.baseline.former_range[0], field.baseline.former_range[1]
+    margin = (high - low) / 4 + reading.expectation.scales[0] / 4
+    if low - margin <= adjusted <= high + margin:
+        episode.returned_time = episode.returned_time if episode.returned_records else time
+        episode.returned_records += 1
+        return (
+            episode.returned_records >= tuning.RETURN_RECORDS and time - episode.returned_time >= tuning.RETURN_SECONDS
+        )
+    has_passed = (adjusted - high if episode.side > 0 else low - adjusted) > 3 * margin
+    episode.returned_records = 0
+    episode.is_returning = not has_passed and time - episode.onset < tuning.RETURN_PATIENCE
+    return False
 
 
 @compiled
-def _share_blame(fields: np.ndarray, readings: np.ndarray, opens: bool, turn: Record, told: np.ndarray) -> None:
-    """Fields whose trouble is told, and which are out of their ranges, come before all others. New trouble is first."""
-    least = np.inf
-    for j in range(len(fields)):
-        field, reading = fields[j], readings[j]
-        if field.announced and reading.out:
-            change = change_of(reading)
-            field.extent = change if abs(change) > abs(field.extent) else field.extent
-            if _leads(field, reading, opens):
-                field.shown[BLAME] = max(field.shown[BLAME], 1.0)
-                least = min(least, field.shown[BLAME])
-    for j in range(len(fields)):
-        field = fields[j]
-        if not _leads(field, readings[j], opens):
-            field.shown[BLAME] = min(field.shown[BLAME], least) / 4
-        told[BLAME, turn.index, j], told[STUCK, turn.index, j] = field.shown[BLAME], field.stuck
+def accept(field: Field) -> None:
+    """Makes the field's present level its normal, from the next record on."""
+    history, predictor = field.history, field.predictor
+    if field.baseline.is_fitted:
+        history.accepted_time = predictor.time
+        history.accepted_value = inverse(field.baseline.transform, predictor.centre + field.episode.shift)
+        if history.count:
+            history.marks |= ACCEPTED
+        elif buckets.word_of(history, history.end - 1):
+            history.buckets[buckets.slot_of(history, history.end - 1)] |= ACCEPTED
+    predictor.idle = 1.0 if field.episode.is_stuck else predictor.idle
+    field.episode.has_adapted = field.baseline.must_relearn = True
+    field.baseline.valid_until = -math.inf
+    leave(field)
 
 
 @compiled
-def _leads(field: Record, reading: Record, opens: bool) -> bool:
-    return field.announced and reading.out and has_left_band(field) and (reading.news or not opens)
+def undo_changes(field: Field, since: float) -> None:
+    """What was accepted since then becomes one long incident."""
+    history = field.history
+    for bucket in range(max(buckets.bucket_of(history, since), buckets.oldest(history)), history.end):
+        slot = buckets.slot_of(history, bucket)
+        history.buckets[slot] = _as_incident(int(history.buckets[slot]))
+    history.marks = _as_incident(int(history.marks))
+    history.accepted_time = -math.inf
+    history.regime_from = history.regime_from if history.regime_from < since - history.width else -math.inf
+    field.baseline.must_relearn, field.baseline.valid_until = True, -math.inf
 
 
 @compiled
-def _close(key: Record, fields: np.ndarray, reason: int, turn: Record, verdict: Record, told: np.ndarray) -> None:
-    key.open, verdict.closed, verdict.ended = False, reason, key.troubled_time
-    key.strikes *= reason == SUPERSEDED
-    for j in range(len(fields)):
-        told[EXTENT, turn.index, j], fields[j].extent = fields[j].extent, 0.0
+def _as_incident(word: int) -> int:
+    return word & ~(KIND | ACCEPTED) | INCIDENT if word & KIND == ORDINARY else word & ~ACCEPTED
+
+
+@compiled
+def leave(field: Field) -> None:
+    episode = field.episode
+    episode.side = 0
+    episode.is_announced = episode.is_stuck = episode.is_decoupled = episode.is_confirmed = episode.is_returning = False
+    for way in range(3):
+        episode.smoothed[way] = 0.0
+    field.predictor.is_reset = True
+    forget_episode(field.statistics, field.predictor)

@@ -1,42 +1,41 @@
-"""The one loop over records. Each is placed in time, forecast, scored, weighed for trouble, and then learned."""
+"""The one loop over records. Each is placed in time, compared with its baseline, scored, weighed, and then learned."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from amiss.maths.compiling import cached_njit
-from amiss.maths.detector import arrivals, episodes, evidence, forecast, peaks, scoring, seasons, trouble, weighing
-from amiss.maths.detector.compiled import OPTIONS, Record, clip, compiled
-from amiss.maths.detector.layout import (
-    ALERT,
-    BLAME,
-    BLOCK,
-    EXPECTED,
-    FIRST_VALUES,
-    HIGH,
-    HOT_FIELD_BYTES,
-    HOT_KEY_BYTES,
-    KNOTS,
-    LIVE,
-    LOW,
-    TEACH,
-    VALUE,
+from amiss.maths.detector import (
+    alarms,
+    alerts,
+    arrivals,
+    counters,
+    density,
+    episodes,
+    learning,
+    predictor,
+    scoring,
+    tuning,
+    verdicts,
 )
-from amiss.maths.detector.parameters import MINUTE
-from amiss.maths.detector.prefetch import prefetch
-from amiss.maths.detector.rule import Rule
-from amiss.maths.detector.work import Work
-
-MODEL_WARM_UP = 256  # records for which a key relies on its model's p-values
-_MODEL_ALARM = 1e-3  # a p-value this far under the false-alarm rate is trouble, unless the key often shows the like
-_PEAK_OF_TROUBLE = 20  # records. Later ones would only repeat the peak, against a normal that is getting old.
+from amiss.maths.detector import history as buckets
+from amiss.maths.detector.alerts import Result
+from amiss.maths.detector.arrivals import ALERT, CLOCK, TEACH, Order
+from amiss.maths.detector.baseline import Expectation, expect, standardised
+from amiss.maths.detector.classifier import Classifier
+from amiss.maths.detector.compiled import OPTIONS, compiled
+from amiss.maths.detector.prefetch import prefetch_field, prefetch_key
+from amiss.maths.detector.reading import Context, KeyPolicy, Reading, StreamPolicy
+from amiss.maths.detector.refit import is_due
+from amiss.maths.detector.state import BLAME, EXPECTED, HIGH, LOW, VALUE, AlertState, Field, Key, Reason
+from amiss.maths.detector.transform import forward
 
 
 class Records(NamedTuple):
     rows: np.ndarray  # (n,) each record's key
-    times: np.ndarray  # (n,), or empty, as is the next
-    local_times: np.ndarray  # by the stream's time zone
+    times: np.ndarray  # (n,) or empty. If the stream is not timed, they are of arrival.
     values: np.ndarray  # (n, d)
     modes: np.ndarray  # (n,)
     policies: np.ndarray  # (n,)
@@ -44,207 +43,310 @@ class Records(NamedTuple):
     allowed: np.ndarray
 
 
+class Work(NamedTuple):
+    readings: Sequence[Reading]
+    context: Sequence[Context]
+    expectation: Sequence[Expectation]
+    scoring: scoring.Work
+    alarms: alarms.Work
+
+
 @cached_njit(**OPTIONS)
 def run(
     states: tuple[np.ndarray, np.ndarray, np.ndarray],
-    settings: tuple[np.ndarray, np.ndarray, np.ndarray],
-    rule: Rule,
+    settings: tuple[Sequence[StreamPolicy], Sequence[KeyPolicy], np.ndarray, Sequence[Classifier]],
     records: Records,
+    indices: np.ndarray,
     work: Work,
-    verdicts: np.ndarray,
-    told: np.ndarray,
-) -> None:
-    """Fills `verdicts` (n,) and `told` (7, n, d)."""
-    all_keys, all_fields, all_matrices = states
-    stream, turn, readings = settings[0][0], work.turn[0], work.readings
-    bits, d = records.values.view(np.uint64), len(readings)
-    gate = stream.gate + math.log(d) / 8
-    for index in range(len(records.rows)):
-        row, policy, verdict = records.rows[index], records.policies[index], verdicts[index]
-        key, fields, matrices, policies = all_keys[row], all_fields[row], all_matrices[row], settings[2][policy]
-        coming = records.rows[min(index + 1, len(records.rows) - 1)]
-        if coming != row:
-            prefetch(all_keys, coming * all_keys.strides[0], HOT_KEY_BYTES)
-            prefetch(all_matrices, coming * all_matrices.strides[0], min(all_matrices.strides[0], 1024))
-        turn.index, turn.mode, turn.ending = index, records.modes[index], 0
-        turn.odds, turn.alert_after = settings[1][policy].odds + key.wariness, settings[1][policy].alert_after
-        turn.time = records.times[index] if stream.timed else key.last_time + MINUTE
-        local_time = records.local_times[index] if stream.timed else turn.time
-        turn.position = local_time * KNOTS / stream.period if stream.period else 0.0
-        turn.model_p_value = records.model_p_values[index] if len(records.allowed) else np.nan
-        turn.allowed = records.allowed[index] if len(records.allowed) else True
+    results: Sequence[Result],
+    shown: np.ndarray,
+) -> int:
+    """Fills `results` (n,) and `shown` (7, n, d) for the records at `indices`.
 
-        digest = np.uint64(0)
-        for j in range(d):
-            digest = digest * np.uint64(0x100000001B3) + bits[index, j] + (bits[index, j] >> np.uint64(32))
-        place = arrivals.place_in_time(key, turn.time, digest, turn.mode, key.learned < stream.warm_up and not key.open)
-        if place == arrivals.LATE:
-            key.late_run += turn.mode & TEACH
-            work.spare_key[0] = key
-            for j in range(d):
-                work.spare_fields[j] = fields[j]
-            key, fields, turn.mode, verdict.late = work.spare_key[0], work.spare_fields, 0, True
-        else:
-            if place == arrivals.BEFORE_ALL:
-                all_keys[row : row + 1].view(np.uint8)[:] = 0
-                fields.view(np.uint8)[:] = 0
-                matrices[:] = 0
-            # Without times the clock only counts records, and has to go on.
-            arrivals.move_clock(key, turn.time, digest, turn.mode if stream.timed else LIVE)
-        turn.warm = key.borrowed or key.learned >= stream.warm_up
-
-        turn.in_trouble = False
-        for j in range(d):
-            value = records.values[index, j]
-            if not math.isnan(value) and arrivals.counts(fields[j], policies[j].kind, value) != fields[j].is_counter:
-                _change_kind(fields, j)
-            _read(fields[j], readings[j], value, turn, stream)
-            turn.in_trouble |= fields[j].side != 0
-        scoring.score(
-            key, fields, matrices, readings, work.errors, work.pulls, work.missing, work.matrix, turn, stream, verdict
+    A key that needs a refit is marked so, and its records from there on are left. They are moved to the front of
+    `indices`, and their count is returned.
+    """
+    keys, all_fields, all_matrices = states
+    stream, classifier, context, readings = settings[0][0], settings[3][0], work.context[0], work.readings
+    order, digest = Order.IN_ORDER, 0
+    spare, bits, d, left = work.expectation[0], records.values.view(np.int64), len(work.readings), 0
+    for place in range(len(indices)):
+        index = indices[place]
+        row, policy, result, values = (
+            records.rows[index],
+            records.policies[index],
+            results[index],
+            records.values[index],
         )
-        relies_on_model = len(records.allowed) > 0 and key.learned < MODEL_WARM_UP
-        if len(records.allowed):
-            _defer_to_model(readings[0], relies_on_model or not turn.warm, turn, verdict)
-        verdict.flag = verdict.p_value <= stream.false_alarm_rate
-        verdict.warming_up = not turn.warm and not len(records.allowed)
+        key, whole, policies = keys[row], all_fields[row], settings[2][policy]
+        if not key.awaits_refit:
+            context.index, context.mode = index, records.modes[index]
+            context.time = records.times[index] if stream.timed else key.clock.last_time + tuning.MINUTE
+            digest = _digest_of(bits[index])
+            order = _prepare(keys[row : row + 1], whole, all_matrices[row], values, digest, context, stream, spare)
+        if key.awaits_refit:
+            indices[left] = index
+            left += 1
+            continue
+        coming = records.rows[indices[min(place + 1, len(indices) - 1)]]
+        if coming != row:
+            prefetch_key(keys, all_matrices, coming)
+        fields, matrices = whole[:d], all_matrices[row]
 
-        if turn.mode & (TEACH | ALERT):
-            worst = weighing.look_at_fields(key, fields, matrices, readings, work.pulls, turn, stream)
-            if relies_on_model or (len(records.allowed) and evidence.is_rare(fields[0])):
-                _alarm_by_model(fields[0], readings[0], turn, stream)
-            if turn.warm and not relies_on_model:
-                if key.open:
-                    turn.odds += 0.0 if episodes.is_opening(key, turn.time) else stream.superseding * math.log(1 + d)
-                jointly = d > 1 and evidence.passes_gate(key, stream.gate) >= 0
-                for j in range(d):
-                    if weighing.is_suspect(fields[j], readings[j], gate, jointly and j == worst, turn, stream):
-                        weighing.ask_rule(key, fields, j, worst, rule, work, turn)
-        turn.in_trouble = turn.alarmed = False
-        for j in range(d):
-            _settle(fields[j], readings[j], relies_on_model, turn, stream)
-        if (turn.in_trouble or key.open) and not verdict.late:
-            episodes.tell(key, fields, readings, policies, turn, stream, verdict, told)
-        else:
-            episodes.count_strike(key, verdict.flag)
-        verdict.alerting, key.score = key.open, verdict.score
+        if order == Order.LATE:
+            key.clock.late_run += context.mode & TEACH
+            context.mode, result.late = 0, True
+        elif context.mode & CLOCK or not stream.timed:  # Without times the clock only counts, and has to go on.
+            if not stream.timed and len(records.times):
+                arrivals.note_arrival(key.clock, context.time, records.times[index])
+            arrivals.move_clock(key.clock, context.time, digest)
+            key.digest = key.digest + digest & 0xFFFFFFFF if key.learned < tuning.FIRST_VALUES else key.digest
+        context.threshold, context.alert_after = settings[1][policy].threshold, settings[1][policy].alert_after
+        context.is_warm = key.is_borrowed or key.learned >= stream.warm_up
+        context.model_p_value = records.model_p_values[index] if stream.follows_model else np.nan
+        context.is_allowed = records.allowed[index] if stream.follows_model else True
+        is_young = fields[0].predictor.seen < tuning.MODEL_WARM_UP and not fields[0].episode.has_adapted
+        context.relies_on_model = stream.follows_model and is_young
 
         for j in range(d):
-            field, reading = fields[j], readings[j]
+            _read(fields, j, readings[j], values[j], policies[j].kind, context, stream, result.late)
+        result.score, absent = scoring.score(key, fields, matrices, readings, work.scoring, context)
+        _rate(key, readings[0], absent, context, stream, result)
+        left_out, is_judging = absent, context.mode & (TEACH | ALERT) != 0
+        if is_judging:
+            left_out = scoring.relate(fields, matrices, readings, work.scoring, absent, context)
+        for j in range(len(whole) if context.mode & CLOCK else 0):
+            value = readings[j].value if j < d else values[j]
+            # A key that follows a model learns its usual scores only from those that the model finds ordinary.
+            if not (math.isnan(value) or (j == 0 and context.relies_on_model and result.flag)):
+                learning.record(whole[j], value, context)
+        if is_judging:
+            _weigh(key, fields, readings, classifier, context, stream, work)
+        context.has_episode = context.has_alarm = context.has_adapted = False
+        for j in range(d):
+            _settle(fields[j], readings[j], result, context, stream)
+        if (context.has_episode or key.alert.state != AlertState.INACTIVE) and not result.late:
+            alerts.advance(key.alert, fields, readings, policies, context, result, shown)
+        elif not result.late:
+            alerts.count_strike(key.alert, result.flag)
+        result.alerting = key.alert.state == AlertState.FIRING
+
+        for j in range(d):
             if coming != row:
-                prefetch(all_fields, coming * all_fields.strides[0] + j * all_fields.strides[1], HOT_FIELD_BYTES + 64)
-            for part in range(HIGH + 1):
-                told[part, index, j] = field.shown[part]
-            if reading.judged and turn.mode & TEACH:
-                _learn(field, reading, stream)
-            if reading.judged and (turn.mode & (TEACH | ALERT) or field.side):
-                forecast.follow(field, reading, turn.time, stream)
-                if turn.mode & TEACH and field.seen % BLOCK == 0:
-                    peaks.close_block(field, field.seen // BLOCK, field.side != 0, stream)
-                    if not field.side:
-                        peaks.close_extremes(field)
-                    forecast.refit(field, work.matrix)
-        if turn.mode & TEACH:
+                prefetch_field(all_fields, coming, j)
+            _finish(fields[j], readings[j], j, result, context, stream, work.scoring.matrix, shown)
+        for j in range(d, len(whole)):
+            shown[VALUE, index, j] = values[j]
+            shown[EXPECTED, index, j] = shown[LOW, index, j] = shown[HIGH, index, j] = np.nan
+        key.score = key.score if result.late else result.score
+        if context.mode & TEACH:
             key.learned += 1
-            if not math.isnan(turn.distance) and not turn.alarmed:
-                scoring.learn_density(key, matrices, readings, work.errors, work.matrix, turn, stream)
-            if d > 1:
-                evidence.note_peaks(key)
-                key.together += 1
-                if key.together % BLOCK == 0:
-                    peaks.close_block(key, key.together // BLOCK, False, stream)
+            if not math.isnan(context.distance) and not context.has_alarm:
+                scoring.learn(key, matrices, work.scoring, left_out, context, stream.false_alarm_rate)
+    return left
 
 
 @compiled
-def _change_kind(fields: np.ndarray, j: int) -> None:
-    """A rate and a level have nothing in common, so the field learns anew."""
-    field = fields[j]
-    kept = not field.is_counter, field.rises, field.falls
-    fields[j : j + 1].view(np.uint8)[:] = 0
-    field.is_counter, field.rises, field.falls = kept
+def _digest_of(bits: np.ndarray) -> int:
+    digest = 0
+    for word in bits:
+        digest = (digest * 1_000_003 + (int(word) & 0xFFFFFFFF) + 31 * (int(word) >> 32)) & 0xFFFFFFFFFF
+    return digest
 
 
 @compiled
-def _read(field: Record, reading: Record, value: float, turn: Record, stream: Record) -> None:
-    """Fills in the reading: the value or its rate, and the forecast."""
-    reading.judged = reading.troubled = reading.out = reading.news = False
-    reading.alarm, reading.suspicion, reading.apart, reading.implied = 0, 0.0, 0.0, 0.0
+def _prepare(
+    one_key: np.ndarray,
+    fields: np.ndarray,
+    matrices: np.ndarray,
+    values: np.ndarray,
+    digest: int,
+    context: Context,
+    stream: StreamPolicy,
+    spare: Expectation,
+) -> Order:
+    """Closes the buckets that the record leaves behind, and notes if a refit must come first. It may be repeated."""
+    key: Key = one_key[0]
+    is_young = key.learned < stream.warm_up and key.alert.state != AlertState.FIRING
+    order = arrivals.order_of(key.clock, context.time, digest, context.mode, key.learned, is_young)
+    if order == Order.BEFORE_ALL:
+        _zero(one_key.view(np.uint8))
+        _zero(fields.view(np.uint8))
+        matrices[:] = 0
+    moves = order != Order.LATE and context.mode & CLOCK != 0
+    for j in range(len(fields)):
+        field: Field = fields[j]
+        history = field.history
+        if moves and not math.isnan(values[j]):
+            if history.width and history.count and buckets.bucket_of(history, context.time) != history.open_bucket:
+                learning.close_bucket(field, context.time, arrivals.doubtful_leap(key.clock), spare)
+            key.awaits_refit |= is_due(field, context.time)
+        else:
+            key.awaits_refit |= field.baseline.valid_until == -math.inf and buckets.can_fit(history)
+    key.refit_time = (context.time if moves else key.clock.last_time) if key.awaits_refit else key.refit_time
+    return order
+
+
+@compiled
+def _zero(memory: np.ndarray) -> None:
+    for place in range(len(memory)):
+        memory[place] = 0
+
+
+@compiled
+def _read(
+    fields: np.ndarray,
+    j: int,
+    reading: Reading,
+    value: float,
+    kind: int,
+    context: Context,
+    stream: StreamPolicy,
+    is_late: bool,
+) -> None:
+    """Fills in the reading: the value or its rate, its residual, and its forecast."""
+    field: Field = fields[j]
+    counter, baseline, expectation = field.counter, field.baseline, reading.expectation
+    reading.is_judged = reading.is_scored = reading.is_related = reading.after_gap = False
+    reading.is_anomalous = reading.is_out = reading.is_news = False
+    reading.alarm, reading.suspicion, reading.conditional = 0, 0.0, 0.0
     if not math.isnan(value):
-        sample, clock = value, turn.time if stream.timed else turn.time / MINUTE
-        value = arrivals.rate(field, sample, clock) if field.is_counter else sample
-        arrivals.note_sample(field, sample, clock)
+        is_kept = context.mode & CLOCK != 0
+        if is_kept and counters.counts(counter, kind, value) != counter.is_counter:
+            # A rate and a level have nothing in common, so the field learns anew.
+            kept = not counter.is_counter, counter.rises, counter.falls
+            if counter.has_sample:
+                _zero(fields[j : j + 1].view(np.uint8))
+            counter.is_counter, counter.rises, counter.falls = kept
+        sample, time = value, context.time if stream.timed else context.time / tuning.MINUTE
+        value = (
+            counters.rate(counter, sample, time, field.statistics.recent_value, is_kept)
+            if counter.is_counter
+            else value
+        )
+        if not is_late:
+            counters.note_sample(counter, sample, time, is_kept)
     reading.value = value
-    if math.isnan(value):
+    if math.isnan(value) or not baseline.is_fitted:
         return
-    if field.seen < FIRST_VALUES and not math.isnan(turn.model_p_value):
-        # A model's scores are judged from the first. They are in nats, so one is a fair guess at their spread.
-        field.seen, field.changes, field.time = FIRST_VALUES, 1, turn.time
-        forecast.start_normal(field, value if turn.model_p_value > stream.false_alarm_rate else 0.0, 1.0, 1.0)
-    if field.seen < FIRST_VALUES:
-        if turn.mode & TEACH:
-            forecast.gather_first(field, clip(value, -forecast.LARGEST, forecast.LARGEST), turn.time)
+    reading.modelled = forward(baseline.transform, value)
+    expect(baseline, field.level, field.history, context.time, expectation)
+    reading.residual = reading.modelled - expectation.centre
+    if baseline.is_zero and reading.residual:
+        # A field that has never left zero is taken to move by one count, or by less if it now does.
+        one = 1 / field.predictor.step if counter.is_counter and stream.timed and field.predictor.step else 1.0
+        expectation.scales[0] = expectation.scales[1] = max(min(abs(reading.residual), one), 1e-12)
+    reading.standardised = standardised(expectation, reading.modelled)
+    size, doubt = field.statistics.residual_size, field.level.uncertainty
+    predictor.predict(field.predictor, reading, context.time, baseline.typical_scale, size, doubt)
+    # A field that appears after its key is warm needs a warm-up of its own.
+    reading.is_judged = True
+    reading.is_scored = not context.is_warm or field.predictor.seen >= min(stream.warm_up // 2, 128)
+
+
+@compiled
+def _rate(key: Key, first: Reading, absent: int, context: Context, stream: StreamPolicy, result: Result) -> None:
+    """Sets the p-value and the flag. Under a followed model the score is the model's, and only a high one is unusual."""
+    result.p_value = np.nan
+    if context.is_warm and not math.isnan(result.score):
+        result.p_value, result.partial = density.p_value(key.density, context.deviations, context.rank), absent > 0
+    if stream.follows_model:
+        result.score = first.value
+        if context.relies_on_model or math.isnan(result.p_value):
+            result.p_value = context.model_p_value
+        elif first.error < 0 or first.standardised < 0:
+            result.p_value = max(result.p_value, 0.5)
+    elif not context.is_warm:
+        result.score, result.warming_up = np.nan, True
+    result.flag = result.p_value <= stream.false_alarm_rate
+
+
+@compiled
+def _weigh(
+    key: Key,
+    fields: Sequence[Field],
+    readings: Sequence[Reading],
+    classifier: Classifier,
+    context: Context,
+    stream: StreamPolicy,
+    work: Work,
+) -> None:
+    d, spare = len(fields), work.expectation[0]
+    worst = alarms.observe(fields, readings, context, spare)
+    if stream.follows_model:
+        alarms.weigh_model(fields[0], readings[0], context, stream.false_alarm_rate)
+    if not context.is_warm or context.relies_on_model:
         return
-    if field.period != stream.period:
-        seasons.start_seasons(field, stream.period, turn.position)
-    knot = round(turn.position)
-    if knot != field.knot:
-        if turn.mode & TEACH:
-            peaks.move_calendar(field, knot)
-        seasons.move_to_knot(field, knot, stream)
-    forecast.forecast(field, reading, turn.time, turn.position, stream)
-    reading.judged = True
+    if key.alert.state != AlertState.INACTIVE and not alerts.is_opening(key.alert, context.time):
+        context.threshold += tuning.SUPERSEDING * math.log(1 + d)
+    for j in range(d):
+        if alarms.is_suspect(fields[j], readings[j], j == worst):
+            alarms.weigh(
+                fields[j], readings[j], j, d, readings[worst].suspicion, classifier, context, work.alarms, spare
+            )
 
 
 @compiled
-def _defer_to_model(reading: Record, wholly: bool, turn: Record, verdict: Record) -> None:
-    """The score is the model's. Only a high one is unusual."""
-    verdict.score = reading.value
-    if wholly or math.isnan(verdict.p_value):
-        verdict.p_value = turn.model_p_value
-    elif reading.surprise < 0 or reading.deviation < 0:
-        verdict.p_value = max(verdict.p_value, 0.5)
-
-
-@compiled
-def _alarm_by_model(field: Record, reading: Record, turn: Record, stream: Record) -> None:
-    readiness = math.exp(stream.odds - turn.odds)
-    if not field.side and turn.model_p_value < _MODEL_ALARM * stream.false_alarm_rate * readiness:
-        reading.alarm = 1
-
-
-@compiled
-def _settle(field: Record, reading: Record, relies_on_model: bool, turn: Record, stream: Record) -> None:
-    """Starts, follows or ends the field's trouble, and sets what is shown of it."""
-    field.shown[VALUE], field.shown[BLAME] = reading.value, reading.suspicion**2
-    field.shown[EXPECTED] = field.shown[LOW] = field.shown[HIGH] = np.nan
+def _settle(field: Field, reading: Reading, result: Result, context: Context, stream: StreamPolicy) -> None:
+    """Starts, follows or ends the field's episode, and sets what is shown of it."""
+    episode, shown, teaches = field.episode, field.shown, context.mode & TEACH != 0
     if reading.alarm:
-        trouble.start_trouble(field, reading, reading.alarm, turn.time, stream)
-        turn.alarmed = True
-        field.feared = episodes.is_feared(field, reading, reading.alarm)
-    if reading.judged:
-        if field.side or turn.mode & (TEACH | ALERT):
-            trouble.sense_presence(field, reading, turn.mode & TEACH > 0, stream)
-        if field.side and relies_on_model:
-            reading.troubled = reading.out = turn.model_p_value <= stream.false_alarm_rate
-        if reading.scored and turn.warm:
-            forecast.show_band(field, reading, stream.band)
-        if field.side:
-            was_told = field.announced
-            ending = trouble.follow_trouble(field, reading, turn.time, turn.mode & TEACH > 0, stream)
-            turn.ending = ending if was_told and ending else turn.ending
-            # The record that ends trouble was read against a normal that may have just been replaced.
-            reading.judged = not ending
-    elif field.side and turn.time - field.troubled_time > stream.adapt_after:
-        trouble.recover(field)  # A field that is no longer sent cannot hold an alert open for ever.
-    turn.in_trouble |= field.side != 0
+        episodes.start(field, reading, context.time)
+        context.has_alarm = True
+        if reading.is_judged:
+            change = episodes.change_of(field, reading)
+            episode.is_confirmed = (
+                verdicts.opinion(field.verdicts, change, context.time, context.time, 0.0) == verdicts.CONFIRMED
+            )
+        if context.mode & CLOCK and field.history.width and field.history.count:
+            buckets.raise_kind(field.history, buckets.REAL if episode.is_confirmed else buckets.INCIDENT)
+    moves = not result.late and (episode.side != 0 or context.mode & (TEACH | ALERT) != 0)
+    if reading.is_judged and moves:
+        episodes.sense(field, reading, teaches)
+    if episode.side and context.relies_on_model:
+        reading.is_anomalous = reading.is_out = result.flag
+    if result.late:
+        for part in range(HIGH + 1):
+            reading.kept[part] = shown[part]
+    else:
+        shown[BLAME] = reading.suspicion**2
+    shown[VALUE] = reading.value
+    shown[EXPECTED] = shown[LOW] = shown[HIGH] = np.nan
+    if reading.is_scored and context.is_warm:
+        episodes.show_band(field, reading, stream.band)
+    if episode.side and moves:
+        if reading.is_judged or (context.relies_on_model and not math.isnan(reading.value)):
+            was_announced = episode.is_announced
+            ending = episodes.follow(field, reading, context, stream.adapt_after, teaches)
+            context.has_adapted |= was_announced and ending == Reason.ADAPTED
+            # The record that ends an episode was read against a baseline that may just have been replaced.
+            reading.is_judged &= ending == Reason.NONE
+        elif context.time - episode.anomalous_time > stream.adapt_after:
+            episodes.leave(field)  # A field that is no longer sent cannot hold an alert open for ever.
+    context.has_episode |= episode.side != 0
 
 
 @compiled
-def _learn(field: Record, reading: Record, stream: Record) -> None:
-    if field.seen >= BLOCK:
-        if not field.side or field.troubled_records < _PEAK_OF_TROUBLE:
-            evidence.note_peaks(field)
-        if not field.feared:
-            evidence.note_time_of_day(field)
-            evidence.note_extremes(field, reading)
-    forecast.learn(field, reading, stream)
+def _finish(
+    field: Field,
+    reading: Reading,
+    j: int,
+    result: Result,
+    context: Context,
+    stream: StreamPolicy,
+    matrix: np.ndarray,
+    shown: np.ndarray,
+) -> None:
+    for part in range(HIGH + 1):
+        shown[part, context.index, j] = field.shown[part]
+        if result.late:
+            field.shown[part] = reading.kept[part]
+    if not reading.is_judged or result.late:
+        return
+    if field.episode.is_decoupled:
+        # The forecast goes on from what the other fields imply, so that the break stays in view.
+        reading.clipped = reading.residual - reading.conditional * reading.conditional_scale
+    if context.mode & TEACH and not (context.relies_on_model and result.flag):
+        learning.learn(field, reading, context.time, stream, matrix)
+    if field.episode.side or (context.mode & CLOCK and context.mode & (TEACH | ALERT)):
+        predictor.follow(field.predictor, reading, context.time)

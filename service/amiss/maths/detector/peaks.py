@@ -1,135 +1,126 @@
-"""What each view has shown before: the peaks of separate events, and the peaks at each time of day.
+"""The references of each statistic: its usual peak, and the peaks of its highest separate events.
 
-A `holder` is a field or a key. Both have views, and remember their peaks in the same way.
+A channel is a statistic, or one side of a signed one. The first channels are of single records, and keep their
+references as records come. A refit works out those of the others again, under the new baseline.
 """
 
 import math
+from typing import Annotated
 
-from amiss.maths.detector.compiled import Record, clip, compiled
-from amiss.maths.detector.layout import (
-    BLOCK,
-    CALENDAR_SLOTS,
-    HIGHEST,
-    KNOTS,
-    LAST,
-    MEMORIES,
-    PENDING,
-    ROUTINE,
-    SIGNED,
-    SLOTS,
-    USUAL,
-    WAITED,
-)
+import numpy as np
 
-LEAST_PEAK = 0.05  # in spreads: what a view that never moves is compared with
+from amiss.maths.detector import tuning
+from amiss.maths.detector.compiled import Struct, compiled
 
-_USUAL_BLOCKS = 256
-_EXTREME_GROWTH = 10.0
-_FADE_EVERY = 16  # blocks
-_LEAST_HALF_LIFE, _ROUTINE_HALF_LIFE, _LONGEST_HALF_LIFE = 1000, 4000, 50_000  # records
-_CODES_A_DOUBLING = 16
-_KNOTS_A_SLOT = KNOTS // SLOTS
+# A signed statistic's lower side is the channel after it.
+ERROR, JUMP, SHORT, SHIFT, DRIFT, RELATION = range(0, 12, 2)
+NOISE, STILLNESS, DISTANCE, BREADTH = range(12, 16)
+RESIDUAL, HEIGHT, BUCKET, BUCKET_HEIGHT, HOUR_MEAN, LONG_MEAN = range(16, 28, 2)
+CHANNELS = 28
+ONLINE, REFITTED = range(2)
+EVENTS = 6
+
+Channels = Annotated[np.ndarray, "<f4", CHANNELS]
 
 
-@compiled
-def channel_of(view: int, side: int) -> int:
-    return view if side > 0 else SIGNED + view
-
-
-@compiled
-def close_block(holder: Record, blocks: int, in_trouble: bool, stream: Record) -> None:
-    """An event's peak is entered only once it has passed, so that an event is never compared with itself."""
-    peaks = holder.peaks
-    gain = 1 / min(blocks, _USUAL_BLOCKS)
-    # The first blocks are measured in spreads that are only guesses, and are too few to tell what is usual.
-    credit, least = min(0.3 + 0.15 * blocks, 1.0), max(6 / blocks**1.5, LEAST_PEAK)
-    for channel in range(len(holder.views)):
-        peak, holder.block_peaks[channel] = credit * holder.block_peaks[channel], 0
-        pending = peaks[channel, PENDING]
-        if peak > pending and (pending > 0 or peak >= peaks[channel, LAST]):
-            peaks[channel, PENDING], peaks[channel, WAITED] = peak, 0
-        elif pending > 0 and not in_trouble:
-            peaks[channel, WAITED] += 1
-            if peak < 0.7 * pending or (peaks[channel, WAITED] > 2 and pending * holder.inverse_usual[channel] < 2):
-                _enter(holder, channel, pending, ROUTINE, HIGHEST)
-                _enter(holder, channel, pending, HIGHEST, MEMORIES)
-                peaks[channel, PENDING] = 0
-        peaks[channel, LAST] = peak
-        if not in_trouble:
-            usual = peaks[channel, USUAL]
-            tamed = min(peak, 3 * max(usual, 4 / blocks, LEAST_PEAK))
-            peaks[channel, USUAL] = math.sqrt(usual**2 + gain * (tamed**2 - usual**2))
-        holder.inverse_usual[channel] = 1 / max(peaks[channel, USUAL], least)
-        holder.inverse_rare[channel] = 1 / max(peaks[channel, HIGHEST + 4], 1.3 / holder.inverse_usual[channel])
-        holder.gates[channel] = 0
-    if blocks % _FADE_EVERY == 0:
-        half_life = clip(stream.peak_memory / max(holder.step, 1e-9), _LEAST_HALF_LIFE, _LONGEST_HALF_LIFE)
-        fade = 0.5 ** (_FADE_EVERY * BLOCK / half_life)
-        routine_fade = 0.5 ** (_FADE_EVERY * BLOCK / min(half_life, _ROUTINE_HALF_LIFE))
-        for channel in range(len(holder.views)):
-            for place in range(ROUTINE, MEMORIES):
-                peaks[channel, place] *= routine_fade if place < HIGHEST else fade
+class Peaks(Struct):
+    values: Channels
+    """As of the latest record."""
+    block: Channels
+    inverse_gates: Channels
+    block_has_incident: Annotated[np.ndarray, "u1", 2]
+    blocks: Annotated[np.ndarray, "<i4", 2]
+    least: Annotated[np.ndarray, "<f4", 2]
+    """No reference counts as lower. These three are for the online and for the refitted channels."""
+    usual: Channels
+    pending: Channels
+    """The peak of the event in hand. It is entered once it has passed, so an event is never compared with itself."""
+    pending_is_incident: Annotated[np.ndarray, "u1", CHANNELS]
+    calm: Channels
+    """The highest peak outside incidents."""
+    highest: Annotated[np.ndarray, "<f4", (CHANNELS, EVENTS)]
 
 
 @compiled
-def _enter(holder: Record, channel: int, peak: float, start: int, end: int) -> None:
-    peaks = holder.peaks
-    if peak > peaks[channel, end - 1]:
-        place = end - 1
-        while place > start and peaks[channel, place - 1] < peak:
-            peaks[channel, place] = peaks[channel, place - 1]
-            place -= 1
-        peaks[channel, place] = peak
+def usual(peaks: Peaks, channel: int) -> float:
+    return np.float64(max(peaks.usual[channel], peaks.least[ONLINE if channel < RESIDUAL else REFITTED]))
 
 
 @compiled
-def close_extremes(field: Record) -> None:
-    """Once a block. An extreme reaches only so much further each time, so that one wild value does not set it."""
-    fade = 1 - math.log(2) * BLOCK / _LONGEST_HALF_LIFE
-    for side in range(2):
-        mean = (1 - 2 * side) * field.mean
-        for measure in range(2):
-            reach = max(field.extremes[side, measure] - mean, field.mean_spread)
-            new = min(field.block_extremes[side, measure] - mean, _EXTREME_GROWTH * reach)
-            field.extremes[side, measure] = mean + max(new, fade * reach)
-    field.block_extremes[:] = -math.inf
+def ranked(peaks: Peaks, channel: int, rank: int) -> float:
+    """`rank` counts from 1."""
+    return max(np.float64(peaks.highest[channel, rank - 1]), usual(peaks, channel))
 
 
 @compiled
-def scale_event(holder: Record, factor: float) -> None:
-    """Scales the peaks of the event in hand; by 0, to leave no trace of it."""
-    for channel in range(len(holder.views)):
-        holder.peaks[channel, PENDING] *= factor
-        holder.peaks[channel, LAST] *= factor
-        holder.block_peaks[channel] *= factor
+def ordinary(peaks: Peaks, channel: int) -> float:
+    """The highest peak that excuses another. An incident's does only if it has come three times, as a habit."""
+    return max(np.float64(peaks.calm[channel]), ranked(peaks, channel, 3))
 
 
 @compiled
-def move_calendar(field: Record, knot: int) -> None:
-    """Call before the field moves on to that knot. Peaks are kept as logarithms, in a byte each."""
-    slot, next_slot = field.knot // _KNOTS_A_SLOT, knot // _KNOTS_A_SLOT
-    if next_slot != slot:
-        for channel in range(4):
-            code = 1 + _CODES_A_DOUBLING * math.log2(1 + 4 * field.slot_peaks[channel])
-            field.calendar[slot % CALENDAR_SLOTS, channel] = min(code, 255.0)
-            field.slot_peaks[channel] = 0
-            for skipped in range(slot + 1, min(next_slot, slot + CALENDAR_SLOTS)):
-                field.calendar[skipped % CALENDAR_SLOTS, channel] = 0
+def note(peaks: Peaks, first: int, end: int) -> None:
+    for channel in range(first, end):
+        peaks.block[channel] = max(peaks.block[channel], peaks.values[channel])
 
 
 @compiled
-def peaks_at_this_time(field: Record, channel: int) -> tuple[float, float, float]:
-    """Within an hour or so, on the last seven days: the highest peak, the second highest, and last week's."""
-    highest = second = code = 0
-    for days in range(1, 8):
-        slot = field.knot // _KNOTS_A_SLOT - days * SLOTS
-        code = 0
-        for near in range(slot - 1, slot + 2):
-            code = max(code, field.calendar[near % CALENDAR_SLOTS, channel])
-        highest, second = max(highest, code), max(second, min(highest, code))
-    return _decode(highest), _decode(second), _decode(code)
+def close_block(peaks: Peaks, group: int) -> None:
+    in_incident, peaks.block_has_incident[group] = peaks.block_has_incident[group], False
+    peaks.blocks[group] = blocks = min(peaks.blocks[group] + 1, 1 << 20)
+    gain = 1 / min(blocks, tuning.USUAL_BLOCKS)
+    # The first records are measured in scales that are only guesses.
+    credit = min(0.3 + 0.15 * blocks, 1.0) if group == ONLINE else 1.0
+    for channel in range(RESIDUAL * group, CHANNELS if group else RESIDUAL):
+        peak, peaks.block[channel] = credit * peaks.block[channel], 0
+        pending, usual_peak = np.float64(peaks.pending[channel]), np.float64(peaks.usual[channel])
+        goes_on = in_incident or (peak > tuning.EVENT_ENDS * pending and min(peak, pending) > 1.3 * usual_peak)
+        if not goes_on:
+            if not peaks.pending_is_incident[channel]:
+                peaks.calm[channel] = max(peaks.calm[channel], pending)
+            if pending > peaks.highest[channel, EVENTS - 1]:
+                _enter(peaks.highest[channel], pending)
+            # The tail of an event is no event of its own.
+            pending, peaks.pending_is_incident[channel] = 0.0, False
+            peak = min(peak, 1.3 * usual_peak) if peak < peaks.pending[channel] > 2 * usual_peak else peak
+        peaks.pending[channel] = max(pending, peak)
+        peaks.pending_is_incident[channel] |= in_incident
+        if not in_incident:
+            clipped = min(peak, 3 * max(usual_peak, 4 / blocks, tuning.LEAST_PEAK))
+            peaks.usual[channel] = math.sqrt(usual_peak**2 + gain * (clipped**2 - usual_peak**2))
 
 
 @compiled
-def _decode(code: int) -> float:
-    return (2 ** (code / _CODES_A_DOUBLING) - 1) / 4
+def _enter(highest: np.ndarray, peak: float) -> None:
+    for place in range(EVENTS):
+        held = np.float64(highest[place])
+        highest[place], peak = max(held, peak), min(held, peak)
+
+
+@compiled
+def set_gates(peaks: Peaks, group: int) -> None:
+    peaks.least[group] = max(6 / max(peaks.blocks[group], 1) ** 1.5, tuning.LEAST_PEAK)
+    for channel in range(RESIDUAL * group, CHANNELS if group else RESIDUAL):
+        gate = max(tuning.GATE_USUAL * usual(peaks, channel), tuning.GATE_SIXTH * peaks.highest[channel, EVENTS - 1])
+        peaks.inverse_gates[channel] = 1 / gate
+
+
+@compiled
+def fade(peaks: Peaks, factor: float, floor: float) -> None:
+    """Scales the online channels' past events, but not under `floor` usual peaks."""
+    for channel in range(RESIDUAL):
+        least = floor * peaks.usual[channel]
+        peaks.calm[channel] = max(factor * peaks.calm[channel], min(peaks.calm[channel], least))
+        for place in range(EVENTS):
+            peak = peaks.highest[channel, place]
+            peaks.highest[channel, place] = max(factor * peak, min(peak, least))
+
+
+@compiled
+def clear_refitted(peaks: Peaks) -> None:
+    peaks.blocks[REFITTED], peaks.block_has_incident[REFITTED] = 0, False
+    for channel in range(RESIDUAL, CHANNELS):
+        peaks.block[channel] = peaks.usual[channel] = peaks.pending[channel] = peaks.calm[channel] = 0
+        peaks.pending_is_incident[channel] = False
+        for place in range(EVENTS):
+            peaks.highest[channel, place] = 0

@@ -1,115 +1,125 @@
-"""A record's score, p-value and flag, from its fields' readings."""
+"""A record's score and p-value, and how far each field is from what the others imply."""
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from amiss.maths.detector import density
-from amiss.maths.detector.compiled import Record, compiled
-from amiss.maths.detector.forecast import FARTHEST
-from amiss.maths.detector.layout import BLOCK, DEVIATION_SPREAD, PRECISION, SURPRISE_SPREAD
+from amiss.maths.detector import density, tuning
+from amiss.maths.detector.compiled import clip, compiled, side_index
+from amiss.maths.detector.density import PRECISION
+from amiss.maths.detector.predictor import DEVIATIONS_A_SCALE
+from amiss.maths.detector.reading import FARTHEST, Context, Reading
+from amiss.maths.detector.state import Field, Key
+from amiss.maths.detector.transform import log_slope
 
-_NEW_FIELD_WARM_UP = 128  # values that a field needs, if it appears after its key is warm
+
+class Work(NamedTuple):
+    errors: np.ndarray  # (d,), as are the next two
+    pulls: np.ndarray
+    missing: np.ndarray
+    matrix: np.ndarray  # (d + 5, d + 5)
 
 
 @compiled
 def score(
-    key: Record,
-    fields: np.ndarray,
-    matrices: np.ndarray,
-    readings: np.ndarray,
-    errors: np.ndarray,
-    pulls: np.ndarray,
-    missing: np.ndarray,
-    matrix: np.ndarray,
-    turn: Record,
-    stream: Record,
-    verdict: Record,
-) -> None:
-    """A field in trouble is scored against the normal that it left, and any other against its forecast."""
-    d, m = len(fields), 0
-    log_spreads, spreads, beyond = 0.0, 1.0, 0.0
-    least_seen = min(stream.warm_up / 2, _NEW_FIELD_WARM_UP) if turn.warm else 0.0
+    key: Key, fields: Sequence[Field], matrices: np.ndarray, readings: Sequence[Reading], work: Work, context: Context
+) -> tuple[float, int]:
+    """The negative log-likelihood, and how many fields it leaves out.
+
+    A field in an episode is scored against the baseline that it left, and any other against its forecast.
+    """
+    d, absent, log_scales, scales = len(fields), 0, 0.0, 1.0
     for j in range(d):
         field, reading = fields[j], readings[j]
-        reading.scored = reading.judged and field.seen >= least_seen
-        reading.filled_in = not reading.scored or field.side != 0
-        if not reading.scored:
-            missing[m] = j
-            m += 1
+        if not reading.is_scored:
+            work.missing[absent] = j
+            absent += 1
             continue
-        has_left = field.side and not field.parted
-        errors[j] = error = reading.deviation if has_left else reading.surprise
-        spread = reading.spreads[DEVIATION_SPREAD if has_left else SURPRISE_SPREAD]
-        if abs(error) == FARTHEST:
-            beyond += math.log(abs(reading.value / 2 - reading.normal / 2)) - math.log(spread * FARTHEST / 2)
-        spreads *= spread
-        if not 1e-150 < spreads < 1e150:
-            log_spreads, spreads = log_spreads + math.log(spreads), 1.0
-    verdict.score = verdict.p_value = turn.distance = np.nan
-    if m == d:
-        return
+        work.errors[j], scale = reading.error, reading.error_scale
+        if field.episode.side and not field.episode.is_decoupled:
+            work.errors[j] = reading.standardised / field.statistics.residual_size
+            scale = field.statistics.residual_size * reading.expectation.scales[side_index(reading.standardised)]
+        log_scales += log_slope(field.baseline.transform, reading.value, reading.modelled)
+        scales *= scale
+        if not 1e-150 < scales < 1e150:
+            log_scales, scales = log_scales + math.log(scales), 1.0
+    context.distance = np.nan
+    if absent == d:
+        return np.nan, absent
     if matrices[PRECISION, 0, 0] == 0:
-        density.refit_density(key, matrices, matrix)
-    log_volume = key.log_volume + _measure(matrices, errors, pulls, missing, m, matrix, turn)
-    if turn.warm:
-        # Past the farthest error the score grows as a logarithm, so it stays finite and in order.
-        distance = turn.distance * (1 + max(beyond, 0.0))
-        verdict.score = (distance + log_volume + (d - m) * math.log(2 * math.pi)) / 2 + log_spreads + math.log(spreads)
-        verdict.p_value, verdict.partial = density.p_value(key, turn.deviations, turn.rank), m > 0
-    if turn.in_trouble:
-        # A field in trouble would make the others look out of place, so what is weighed and learned leaves it out.
-        for j in range(d):
-            if readings[j].scored and fields[j].side:
-                set_apart(readings[j], pulls[j], matrices[PRECISION, j, j])
-                missing[m] = j
-                m += 1
-        turn.distance = np.nan
-        if m < d:
-            _measure(matrices, errors, pulls, missing, m, matrix, turn)
-            for j in range(d):
-                if readings[j].scored and fields[j].side:
-                    readings[j].implied = errors[j] * readings[j].spreads[SURPRISE_SPREAD]
+        density.invert(key.density, matrices, d, work.matrix)
+    log_volume = key.density.log_volume + _measure(matrices, work, absent, context)
+    gaussian = (context.distance + log_volume + (d - absent) * math.log(2 * math.pi)) / 2
+    return gaussian + log_scales + math.log(scales), absent
 
 
 @compiled
-def set_apart(reading: Record, pull: float, precision: float) -> None:
-    """How far the value is from what the record's other fields imply."""
-    unit = 1 / math.sqrt(precision)
-    reading.apart, reading.given_spread = pull * unit, reading.spreads[SURPRISE_SPREAD] * unit
-
-
-@compiled
-def _measure(
-    matrices: np.ndarray,
-    errors: np.ndarray,
-    pulls: np.ndarray,
-    missing: np.ndarray,
-    m: int,
-    matrix: np.ndarray,
-    turn: Record,
-) -> float:
-    """Sets the distance of all but m missing fields. Returns what leaving them out adds to the log volume."""
-    log_volume = density.fill_in_missing(matrices, errors, missing, m, matrix) if m else 0.0
-    turn.distance = density.squared_distance(matrices, errors, pulls)
-    turn.deviations = density.normal_deviations(turn.distance, len(errors) - m)
-    turn.rank = density.rank_of(turn.deviations)
+def _measure(matrices: np.ndarray, work: Work, absent: int, context: Context) -> float:
+    """Sets the distance of the fields that are not missing. Returns what leaving those out adds to the log volume."""
+    log_volume = density.fill_in_missing(matrices, work.errors, work.missing, absent, work.matrix) if absent else 0.0
+    context.distance = density.squared_distance(matrices, work.errors, work.pulls)
+    context.deviations = density.normal_deviations(context.distance, len(work.errors) - absent)
+    context.rank = density.rank_of(context.deviations)
     return log_volume
 
 
 @compiled
-def learn_density(
-    key: Record,
+def relate(
+    fields: Sequence[Field],
     matrices: np.ndarray,
-    readings: np.ndarray,
-    errors: np.ndarray,
-    matrix: np.ndarray,
-    turn: Record,
-    stream: Record,
-) -> None:
-    density.learn_covariance(key, matrices, readings, errors, turn.distance)
-    # The first records are judged on spreads that are only guesses.
-    if key.joined > BLOCK // 2:
-        density.learn_rank(key, turn.rank, stream.false_alarm_rate)
-    if key.joined % (BLOCK // 2 if key.joined < 16 * BLOCK else 16 * BLOCK) == 0:
-        density.refit_density(key, matrices, matrix)
+    readings: Sequence[Reading],
+    work: Work,
+    absent: int,
+    context: Context,
+) -> int:
+    """Sets each reading's conditional error, after `score`. Returns how many fields the context's distance now leaves out.
+
+    A field in an episode would make the others look out of place, so they are measured without it.
+    """
+    d, left_out = len(fields), absent
+    for j in range(d):
+        reading = readings[j]
+        reading.is_related = reading.is_scored and not fields[j].episode.side
+        if reading.is_scored and not reading.is_related:
+            _set_conditional(reading, work.pulls[j], matrices[PRECISION, j, j])
+            work.missing[left_out] = j
+            left_out += 1
+    if left_out == d:
+        context.distance = np.nan
+    elif left_out > absent:
+        _measure(matrices, work, left_out, context)
+    strongest = plainest = 0.0
+    for j in range(d if d > 1 else 0):
+        reading = readings[j]
+        if reading.is_related:
+            _set_conditional(reading, work.pulls[j], matrices[PRECISION, j, j])
+            strongest = max(strongest, abs(reading.conditional))
+            plainest = max(plainest, abs(reading.conditional) * (abs(reading.error) > tuning.ERROR_CLIP))
+    for j in range(d if d > 1 else 0):
+        reading, size = readings[j], abs(readings[j].conditional)
+        # Two fields are equally far from each other. If one has plainly moved, or is much farther, it is the one that left.
+        is_bystander = abs(reading.error) <= tuning.ERROR_CLIP and 0.7 * size < plainest
+        if reading.is_related and (is_bystander or (strongest > tuning.ERROR_CLIP and size < 0.7 * strongest)):
+            reading.conditional = 0.0
+        elif reading.is_judged and ((d - left_out < 2 and reading.is_related) or not reading.is_scored):
+            reading.conditional = reading.error / DEVIATIONS_A_SCALE
+    return left_out
+
+
+@compiled
+def _set_conditional(reading: Reading, pull: float, precision: float) -> None:
+    unit = 1 / math.sqrt(precision)
+    reading.conditional, reading.conditional_scale = clip(pull * unit, -FARTHEST, FARTHEST), reading.error_scale * unit
+
+
+@compiled
+def learn(key: Key, matrices: np.ndarray, work: Work, left_out: int, context: Context, false_alarm_rate: float) -> None:
+    density.learn_covariance(key.density, matrices, work.errors, context.distance, work.missing[:left_out])
+    records = key.density.records
+    # The first records are judged on scales that are only guesses.
+    if records > tuning.BLOCK // 2:
+        density.learn_rank(key.density, context.rank, false_alarm_rate)
+    if records % (tuning.BLOCK // 2 if records < 16 * tuning.BLOCK else 16 * tuning.BLOCK) == 0:
+        density.invert(key.density, matrices, len(work.errors), work.matrix)

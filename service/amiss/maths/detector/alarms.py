@@ -1,0 +1,148 @@
+"""Whether an episode starts. The classifier is asked about each field that stands out from its references."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from amiss.maths.detector import episodes, features, peaks, statistics, tuning, verdicts
+from amiss.maths.detector import history as buckets
+from amiss.maths.detector.arrivals import TEACH
+from amiss.maths.detector.baseline import Expectation, standardised
+from amiss.maths.detector.classifier import Classifier, log_odds
+from amiss.maths.detector.compiled import clip, compiled
+from amiss.maths.detector.learning import read_open_bucket
+from amiss.maths.detector.reading import FARTHEST, Context, Reading
+from amiss.maths.detector.state import Field
+
+JOURNAL_COLUMNS = 3 + len(features.FEATURES)
+_BROAD_FROM, _BROAD_TO = 0.7, 2.5  # The suspicions between which a field adds to the breadth.
+_ECHOES = 6
+
+
+class Work(NamedTuple):
+    features: np.ndarray
+    units: np.ndarray
+    journal: np.ndarray
+    """For fitting, a row for each question: the record's index, the field, its episode's records, and the features."""
+    journal_length: np.ndarray
+
+
+@compiled
+def observe(fields: Sequence[Field], readings: Sequence[Reading], context: Context, expectation: Expectation) -> int:
+    """Moves every statistic on. Returns the most suspicious field."""
+    d, breadth, worst = len(fields), 0.0, 0
+    for j in range(d):
+        field, reading = fields[j], readings[j]
+        if not reading.is_judged:
+            continue
+        learns = context.mode & TEACH != 0 and not field.episode.side
+        statistics.observe(field.statistics, field.peaks, field.predictor, reading, field.baseline.height_unit, learns)
+        is_settled = field.predictor.changes >= tuning.SETTLING_CHANGES or not reading.is_related
+        statistics.set_signed(
+            field.peaks, peaks.RELATION, reading.conditional if is_settled and not field.episode.side else 0.0
+        )
+        field.peaks.values[peaks.DISTANCE] = field.peaks.values[peaks.BREADTH] = 0.0
+        reading.suspicion = statistics.suspicion_of(field.peaks, 0, peaks.BUCKET)
+        # The statistics of buckets are looked at with a bucket's last record, or when another has raised suspicion.
+        history = field.history
+        bucket_end = buckets.start_of(history, history.open_bucket + 1)
+        if history.count and (reading.suspicion > 0.9 or context.time + field.predictor.step >= bucket_end):
+            _look_at_buckets(field, reading, expectation)
+        if reading.is_related:
+            breadth += clip(reading.suspicion, _BROAD_FROM, _BROAD_TO) - _BROAD_FROM
+            worst = j if reading.suspicion > readings[worst].suspicion or not readings[worst].is_related else worst
+    for j in range(d if d > 1 and not math.isnan(context.distance) else 0):
+        values = fields[j].peaks.values
+        values[peaks.DISTANCE], values[peaks.BREADTH] = clip(context.deviations, 0.0, FARTHEST), breadth
+    return worst
+
+
+@compiled
+def _look_at_buckets(field: Field, reading: Reading, expectation: Expectation) -> None:
+    modelled, height = read_open_bucket(field, expectation)
+    share = min(field.history.count * field.predictor.step / field.history.width, 1.0)
+    statistics.preview_bucket(field.statistics, field.peaks, standardised(expectation, modelled), height, share)
+    reading.suspicion = max(reading.suspicion, statistics.suspicion_of(field.peaks, peaks.BUCKET, peaks.CHANNELS))
+
+
+@compiled
+def is_suspect(field: Field, reading: Reading, is_worst: bool) -> bool:
+    """What all fields show together is held only against the most suspicious of them."""
+    jointly = is_worst and statistics.suspicion_of(field.peaks, peaks.DISTANCE, peaks.BREADTH + 1) > 1
+    return reading.is_scored and (
+        reading.suspicion > 1 or (jointly and reading.suspicion > 0.5) or field.verdicts.sizes[0] != 0
+    )
+
+
+@compiled
+def weigh(
+    field: Field,
+    reading: Reading,
+    j: int,
+    d: int,
+    worst: float,
+    classifier: Classifier,
+    context: Context,
+    work: Work,
+    expectation: Expectation,
+) -> None:
+    """Sets the reading's alarm if the odds of an incident are high enough, or a verdict has settled that."""
+    may_start = not field.episode.side or episodes.could_be_news(field, reading, context.time)
+    line, size = work.journal_length[0], episodes.size_of(field, reading)
+    own_side = 1 if size > 0 or (size == 0 and reading.error >= 0) else -1
+    if not (may_start or line < len(work.journal)):
+        return
+    usual = episodes.usual_size(field, own_side)
+    # A collector repeats an ordinary sample for a while if no new one comes. That is no new evidence.
+    if (
+        not reading.changed
+        and field.predictor.repeats < _ECHOES
+        and field.predictor.idle < 0.05
+        and abs(size) < 2 * usual
+    ):
+        return
+    if field.verdicts.sizes[0] and may_start and abs(size) > 1.5 * usual:
+        change = episodes.change_of(field, reading)
+        opinion = verdicts.opinion(field.verdicts, change, context.time, context.time, 0.0)
+        if opinion == verdicts.CONFIRMED or (opinion == verdicts.UNLIKE_NOISE and abs(size) > 3 * usual):
+            reading.alarm = own_side
+            return
+    if reading.suspicion <= 0.5:
+        return
+    if field.history.count:
+        _look_at_buckets(field, reading, expectation)
+    side = own_side if field.episode.side else _side_of(field, own_side)
+    features.gather(work.features, field, reading, side, max(worst, reading.suspicion), d)
+    if may_start and log_odds(classifier, work.features, work.units) >= context.threshold:
+        reading.alarm = side
+    if line < len(work.journal):
+        work.journal[line, 0], work.journal[line, 1] = context.index, j
+        work.journal[line, 2] = field.episode.records if field.episode.side else 0
+        for place in range(len(work.features)):
+            work.journal[line, 3 + place] = work.features[place]
+        work.journal_length[0] += 1
+
+
+@compiled
+def _side_of(field: Field, own_side: int) -> int:
+    """That of the most suspicious statistic, if it has a side."""
+    held, side, worst = field.peaks, own_side, 0.0
+    for channel in range(peaks.CHANNELS):
+        suspicion = held.values[channel] * held.inverse_gates[channel]
+        if suspicion > worst and channel != peaks.DISTANCE and channel != peaks.BREADTH:
+            is_unsigned = channel == peaks.NOISE or channel == peaks.STILLNESS
+            side, worst = own_side if is_unsigned else 1 - 2 * (channel % 2), suspicion
+    return side
+
+
+@compiled
+def weigh_model(field: Field, reading: Reading, context: Context, false_alarm_rate: float) -> None:
+    """A followed model's very low p-value starts an episode, unless the key often has such scores."""
+    is_rare = context.relies_on_model or (
+        reading.is_judged and reading.standardised > 1.2 * peaks.ranked(field.peaks, peaks.RESIDUAL, peaks.EVENTS)
+    )
+    readiness = math.exp(tuning.THRESHOLD - context.threshold)
+    if is_rare and not field.episode.side and context.model_p_value < tuning.MODEL_ALARM * false_alarm_rate * readiness:
+        reading.alarm = 1

@@ -1,0 +1,144 @@
+"""Running statistics of a field's residuals. Each shows one way of going wrong."""
+
+from typing import Annotated
+
+import numpy as np
+
+from amiss.maths.detector import peaks as channels
+from amiss.maths.detector import tuning
+from amiss.maths.detector.baseline import beyond
+from amiss.maths.detector.compiled import Float32, Struct, clip, compiled
+from amiss.maths.detector.peaks import Peaks
+from amiss.maths.detector.predictor import Predictor
+from amiss.maths.detector.reading import FARTHEST, Reading
+
+# The records that the short, shift and drift statistics average, and those that each is compared with.
+_RECENT, _EARLIER = (4.0, 16.0, 128.0), (64.0, 256.0, 2048.0)
+_HOUR_BUCKETS, _LONG_BUCKETS = 4, 24
+_LARGEST = 1e150
+
+
+class Statistics(Struct):
+    recent: Annotated[np.ndarray, "<f8", 3]
+    earlier: Annotated[np.ndarray, "<f8", 3]
+    """Means of the residual. The earlier ones stand still during an episode."""
+    recent_value: float
+    jump_scale: float
+    last_jump: float
+    level_value: float
+    """The level without its seasons. These four are in the caller's units."""
+    residual_size: Float32
+    """The mean absolute standardised residual."""
+    noise: Float32
+    latest: Annotated[np.ndarray, "<f4", 4]
+    """The last four standardised residuals."""
+    last_bucket: Float32
+    last_bucket_height: Float32
+    hour_mean: Float32
+    long_mean: Float32
+    last_bucket_had_incident: bool
+
+
+@compiled
+def set_signed(peaks: Peaks, channel: int, size: float) -> None:
+    peaks.values[channel] = size = clip(size, -FARTHEST, FARTHEST)
+    peaks.values[channel + 1] = -size
+
+
+@compiled
+def observe(
+    statistics: Statistics, peaks: Peaks, predictor: Predictor, reading: Reading, height_unit: float, learns: bool
+) -> None:
+    """Moves the statistics on by one value. With `learns`, so is what they are compared with."""
+    value, per_error = clip(reading.value, -_LARGEST, _LARGEST), 1 / reading.error_scale
+    residual, seen = beyond(reading.clipped, reading.expectation.alternative), float(predictor.seen)
+    for span in range(3):
+        recent, earlier = statistics.recent[span], statistics.earlier[span]
+        if reading.after_gap:
+            recent = earlier = earlier + clip(residual - earlier, -reading.error_scale, reading.error_scale) * (
+                not span
+            )
+        statistics.recent[span] = recent = recent + (residual - recent) * max(1 / _RECENT[span], 1 / seen)
+        set_signed(peaks, channels.SHORT + 2 * span, (recent - earlier) * per_error)
+        if learns:
+            limit = 4 * max(reading.error_scale, statistics.residual_size * reading.expectation.scales[0])
+            earlier += clip(residual - earlier, -limit, limit) * max(1 / _EARLIER[span], 1 / seen)
+        statistics.earlier[span] = earlier
+
+    # The jump knows no season, so it does not depend on the baseline being right.
+    jump = 0.0 if reading.after_gap else value - statistics.recent_value
+    jump_scale = max(statistics.jump_scale if predictor.changes else min(abs(jump), height_unit), height_unit / 4096)
+    limit = max(tuning.ERROR_CLIP * jump_scale, 3 * abs(statistics.last_jump))
+    statistics.last_jump = clip(jump, -limit, limit) if abs(jump) > tuning.ERROR_CLIP * jump_scale else 0.0
+    statistics.recent_value = value if reading.after_gap else statistics.recent_value + clip(jump, -limit, limit) / 8
+    if learns and reading.changed:
+        gain = max(1 / (predictor.changes + 2), 1 / 1024)
+        statistics.jump_scale = jump_scale + gain * (min(abs(jump), 2 * tuning.ERROR_CLIP * jump_scale) - jump_scale)
+        size = statistics.residual_size
+        statistics.residual_size = max(size + gain * (min(abs(reading.standardised), 4 * size) - size), 0.1)
+
+    statistics.noise += (min(abs(reading.error), 2 * tuning.ERROR_CLIP) - statistics.noise) / 16
+    for place in range(3):
+        statistics.latest[place] = statistics.latest[place + 1]
+    statistics.latest[3] = clip(reading.standardised, -FARTHEST, FARTHEST)
+    set_signed(peaks, channels.ERROR, reading.error)
+    set_signed(peaks, channels.JUMP, jump / jump_scale)
+    set_signed(peaks, channels.RESIDUAL, reading.standardised)
+    set_signed(peaks, channels.HEIGHT, (value - statistics.level_value) / height_unit)
+    peaks.values[channels.NOISE] = statistics.noise
+    # Zero is where idle fields rest, so staying there is not being stuck.
+    is_repeat = not reading.changed and value != 0 and predictor.idle < 0.5
+    peaks.values[channels.STILLNESS] = (predictor.repeats + 1) * (1 - predictor.idle) ** 2 / 8 if is_repeat else 0.0
+
+
+@compiled
+def preview_bucket(statistics: Statistics, peaks: Peaks, mean: float, height: float, share: float) -> None:
+    """Sets the statistics of buckets as if one with this standardised mean ended now, with this share of its records."""
+    limit = tuning.BUCKET_CLIP * channels.usual(peaks, channels.BUCKET + (mean < 0))
+    mean, height, clipped = (
+        clip(mean, -FARTHEST, FARTHEST),
+        clip(height, -FARTHEST, FARTHEST),
+        clip(mean, -limit, limit),
+    )
+    last, last_height = statistics.last_bucket, statistics.last_bucket_height
+    hour, long = statistics.hour_mean, statistics.long_mean
+    set_signed(peaks, channels.BUCKET, last + share * (mean - last))
+    set_signed(peaks, channels.BUCKET_HEIGHT, last_height + share * (height - last_height))
+    set_signed(peaks, channels.HOUR_MEAN, hour + share * (clipped - hour) / _HOUR_BUCKETS)
+    set_signed(peaks, channels.LONG_MEAN, long + share * (clipped - long) / _LONG_BUCKETS)
+
+
+@compiled
+def close_bucket(statistics: Statistics, peaks: Peaks, mean: float, height: float, in_incident: bool) -> None:
+    if statistics.last_bucket_had_incident and not in_incident:
+        forget_buckets(statistics)
+    preview_bucket(statistics, peaks, mean, height, 1.0)
+    values = peaks.values
+    statistics.last_bucket, statistics.last_bucket_height = values[channels.BUCKET], values[channels.BUCKET_HEIGHT]
+    statistics.hour_mean, statistics.long_mean = values[channels.HOUR_MEAN], values[channels.LONG_MEAN]
+    statistics.last_bucket_had_incident = in_incident
+    peaks.block_has_incident[channels.REFITTED] |= in_incident
+    channels.note(peaks, channels.BUCKET, channels.CHANNELS)
+
+
+@compiled
+def forget_buckets(statistics: Statistics) -> None:
+    statistics.last_bucket = statistics.last_bucket_height = statistics.hour_mean = statistics.long_mean = 0.0
+
+
+@compiled
+def forget_episode(statistics: Statistics, predictor: Predictor) -> None:
+    """So that nothing of it is held against the next values."""
+    forget_buckets(statistics)
+    statistics.noise, statistics.recent_value = 1.0, clip(predictor.value, -_LARGEST, _LARGEST)
+    statistics.earlier[0] = statistics.recent[0]
+    for span in range(1, 3):
+        statistics.recent[span] = statistics.earlier[span]
+
+
+@compiled
+def suspicion_of(peaks: Peaks, first: int, end: int) -> float:
+    suspicion = np.float32(0)
+    for channel in range(first, end):
+        suspicion = max(suspicion, peaks.values[channel] * peaks.inverse_gates[channel])
+    return np.float64(suspicion)
