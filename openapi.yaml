@@ -5584,6 +5584,9 @@ components:
       properties:
         time:
           type: string
+        until:
+          type: string
+          description: The end of a bucket.
         score:
           type:
           - number
@@ -5594,6 +5597,15 @@ components:
           - 'null'
         values:
           type: object
+          description: A bucket has its means.
+          additionalProperties: {}
+        least:
+          type: object
+          description: Of a bucket.
+          additionalProperties: {}
+        most:
+          type: object
+          description: Of a bucket.
           additionalProperties: {}
         expected:
           type: object
@@ -5639,7 +5651,7 @@ components:
           additionalProperties: {}
         recent:
           type: array
-          description: Oldest first. All but the latest are thinned to each field's extremes.
+          description: Oldest first. Buckets and alerts' own records, and then the latest records.
           items:
             $ref: '#/components/schemas/RecentRecord'
         open_alerts:

@@ -3,18 +3,19 @@
 import numpy as np
 import pytest
 
+from amiss.maths import detector
 from amiss.maths.training import train
 from amiss.maths.training.options import TrainingOptions
 from amiss.records.batch import Batch
 from amiss.usecases.engine import ledger
-from tests.support.engines import START, Stored, noise
+from tests.support.engines import START, Stored, noise, shifted
 
 
 def contents(engine):
     held = engine.ledger
     rows = held.keys.used.nonzero()[0]
-    dumped = [part.tobytes() for part in held.keys.dump(rows)]
-    return held.definition, held.keys.rows, held.types, held.incidents, held.number, dumped
+    dumped = {name: part.tobytes() for name, part in held.keys.dump(rows).items()}
+    return held.definition, held.keys.rows, held.types, held.number, dumped
 
 
 def a_model():
@@ -49,7 +50,7 @@ def do_something(stream, random, step, hosts):
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("kind", ["timed", "untimed", "series", "model"])
 def test_a_crash_at_any_moment_loses_nothing(kind, seed, monkeypatch):
-    monkeypatch.setattr(ledger, "_PAGE_BYTES", 1 << 16)
+    monkeypatch.setattr(ledger, "_PAGE_BYTES", 1 << 17)
     random, is_series = np.random.default_rng(seed), kind == "series"
     hosts = [f'm{number % 3}{{host="{number}"}}' if is_series else f"h{number}" for number in range(16)]
     shape = {"series": is_series, "timed": kind != "untimed", "model": a_model() if kind == "model" else None}
@@ -87,8 +88,30 @@ def test_the_store_has_the_last_word_on_what_is_open():
     batch = noise(5, "a", first=300)
     batch.values += 100
     (alert,) = stream.feed(batch)["alerts"]
-    stream.alerts = {"other": alert | {"key": "b"}}
+    stream.alerts = {"other": alert | {"key": "b", "id": "other"}}
     stream.engine = stream.restored()
-    assert [(each["key"], each["state"]) for each in stream.commit().alerts] == [("b", "closed")]
+    assert stream.commit().alerts == []
+    assert contents(stream.restored()) == contents(stream.engine)
     batch.times += 300
     assert [(each["key"], each["state"]) for each in stream.feed(batch)["alerts"]] == [("a", "open")]
+    assert [(each["id"], each["reason"]) for each in stream.feed(noise(40, "b", first=300))["alerts"]] == [
+        ("other", "recovered")
+    ]
+
+
+def test_an_alert_that_other_maths_would_not_have_opened_is_neither_lost_nor_doubled(monkeypatch):
+    stream = Stored()
+    stream.feed(noise(300))
+    (alert,) = stream.feed(shifted(noise(20, first=300), 100))["alerts"]
+    advance = detector.advance
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            detector,
+            "advance",
+            lambda states, *rest, **named: (advance(states, *rest, **named), states.end_episodes([0]))[0],
+        )
+        stream.engine = stream.restored()
+    assert stream.feed(shifted(noise(50, first=320), 100))["alerts"] == []
+    assert [(each["id"], each["reason"]) for each in stream.feed(noise(40, first=370))["alerts"]] == [
+        (alert["id"], "recovered")
+    ]

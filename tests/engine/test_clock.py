@@ -24,7 +24,7 @@ def test_only_silence_that_could_have_been_heard_counts():
     stream.feed(noise(1, "ab"))
     assert stream.wait(40) == []
     for _ in range(2):
-        stream.engine.excuse(stream.now, stream.now + 5000)
+        stream.engine.note_downtime(stream.now, stream.now + 5000)
     assert stream.wait(5010) == []
     stream.feed(noise(1, "a", first=1))
     assert told(stream.wait(11)) == [("b", "silence", None)]
@@ -94,3 +94,14 @@ def test_in_a_full_stream_the_series_that_ended_first_make_room(limit):
     assert sorted(views.latest(stream.restored(), 0, 10).keys) == ["c", "d", "e"]
     assert [error["index"] for error in stream.feed(noise(1, "fg", first=2), **spare)["errors"]] == [1]
     assert stream.engine.ledger.keys.in_order() == ["c", "d", "e", "f"]
+
+
+@pytest.mark.parametrize("first", [0, 51])
+def test_history_does_not_end_a_silence_and_the_next_live_record_does(first):
+    stream = Stored(silent_after=60)
+    stream.feed(noise(1, first=50))
+    stream.wait(61)
+    assert stream.feed(noise(1, first=first), history=True)["alerts"] == []
+    assert stream.wait(100) == []
+    stream.engine = stream.restored()
+    assert told(stream.feed(noise(1, first=52))["alerts"]) == [("a", "silence", "recovered")]

@@ -27,11 +27,12 @@ def test_a_stream_stays_within_its_limit_of_keys():
     assert "AMISS_MAX_KEYS" in stream.feed(noise(1, "abc"))["errors"][0]["message"]
 
 
-@pytest.mark.parametrize("d", [1, 2, 8, 38])
-def test_a_stored_key_takes_16_kb_a_field_at_most(d):
+@pytest.mark.parametrize("d", [1, 2, 8, 38, Limits().fields])
+def test_a_key_takes_32_kib_a_field_at_most(d):
     stream = Stored(d)
     stream.feed(noise(1, d=d))
-    assert sum(part.nbytes for part in stream.engine.ledger.keys.dump(np.array([0]))) <= 16_000 * d
+    keys = stream.engine.ledger.keys
+    assert sum(part.nbytes for part in keys.dump(np.array([0])).values()) <= keys.key_bytes <= 32 * 1024 * d
 
 
 def test_a_batch_that_was_read_for_other_fields_is_not_taken():
@@ -83,3 +84,10 @@ def test_a_long_reply_is_whole():
     reply = Stored().feed(noise(100_001))
     assert [len(reply[part]) for part in ("scores", "flags", "p_values")] == [100_001] * 3
     assert reply["flags"].count(None) == reply["scores"].count(None) == 200
+
+
+def test_a_counter_that_is_judged_ahead_without_teaching_moves_nothing():
+    stream, batches = Stored(counters=["f0"]), [noise(300), noise(1, first=1000), noise(5, first=300)]
+    for batch, learn in zip(batches, (True, False, True), strict=True):
+        reply = stream.feed(shifted(batch, batch.times), learn=learn)
+    assert None not in reply["scores"]

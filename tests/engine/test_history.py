@@ -3,7 +3,7 @@ import pytest
 
 from amiss.maths import history
 from amiss.records.times import iso_seconds
-from tests.support.engines import START, Stored, noise, shifted
+from tests.support.engines import START, Stored, edges_of, noise, shifted
 
 DAY = 86_400
 
@@ -12,28 +12,70 @@ def times_of(records):
     return np.array([iso_seconds(record["time"]) for record in records])
 
 
-@pytest.mark.parametrize(("d", "every"), [(1, 10), (1, 60), (3, 60), (2, 3600)])
-def test_a_week_is_kept_and_every_spike_and_dip_in_it(d, every):
-    count, random = 9 * DAY // every, np.random.default_rng(0)
-    times, values = START + every * np.arange(count, dtype=float), 1e9 + random.normal(size=(count, d))
-    odd = count - 1 - np.arange(0, 7 * DAY, 5 * 3600) // every
-    values[odd, odd % d] += random.choice([-1, 1], len(odd)) * random.uniform(50, 500, len(odd))
-    flags, kept = np.isin(np.arange(count), odd), history.History(2, d)
-    records = history.pack(times, np.where(flags, 99.0, 1.0), flags, values, *np.full((3, count, d), 1e9))
-    for piece in np.array_split(records, 50):
-        kept.append(np.ones(len(piece), np.int64), piece, np.zeros(len(piece), bool))
-    read = kept.read(1)
-    assert len(kept.read(0)) == 0
-    assert (np.diff(read["time"]) > 0).all()
-    assert read["time"][0] <= times[-1] - 7 * DAY
-    if every <= 60:
-        for hours, longest_step in ((1, 1200), (10, 3600)):
-            assert np.diff(read["time"][read["time"] > times[-1] - 3600 * hours]).max() <= longest_step
-    assert read[-90:].tobytes() == records[-90:].tobytes()
+def column(points, part, field="f0"):
+    return np.array([each.get(part, each["values"])[field] for each in points], float)
+
+
+@pytest.mark.parametrize(("d", "every"), [(1, 60), (3, 300), (2, 3600)])
+def test_five_weeks_are_kept_and_every_spike_and_dip_in_them(d, every):
+    count, random = 36 * DAY // every, np.random.default_rng(0)
+    stream, batch = Stored(d), noise(count, d=d, every=every)
+    batch.values += 1e9
+    odd = count - 1 - np.arange(0, 34 * DAY, 29 * 3600) // every
+    batch.values[odd, odd % d] += random.choice([-1, 1], len(odd)) * random.uniform(50, 500, len(odd))
+    stream.feed(batch, history=True)
+    points = stream.key()["recent"]
+    (starts, ends), last = edges_of(points).T, batch.times[-1]
+    assert (np.diff(starts) > 0).all()
+    assert starts[0] <= last - 34.9 * DAY
+    assert (ends - starts).max() <= max(every, 1800)
+    assert (ends - starts)[starts > last - 13.9 * DAY].max() <= max(every, 600)
+    assert column(points[-91:], "values").tolist() == batch.values[-91:, 0].tolist()
+    assert not any("until" in each for each in points[-91:])
     for at in odd:
-        (place,) = (read["values"][:, at % d] == values[at, at % d]).nonzero()[0]
-        assert (read["time"][place], history.flags_of(read)[place]) == (pytest.approx(times[at], abs=1e-6), True)
-    assert np.abs(np.array(history.band_of(read)) - 1e9).max() < 1e-4
+        there = [points[place] for place in ((starts <= batch.times[at]) & (batch.times[at] <= ends)).nonzero()[0]]
+        extremes = np.r_[column(there, "least", f"f{at % d}"), column(there, "most", f"f{at % d}")]
+        assert np.abs(extremes - batch.values[at, at % d]).min() < 3
+    assert np.nanmedian(np.abs(column(points, "expected") - 1e9 - 100)) < 1
+
+
+@pytest.mark.parametrize("history", [True, False])
+def test_each_field_s_spike_is_charted_where_it_was_and_no_hour_is_empty(history):
+    stream, batch, noon = Stored(2), noise(7 * 1440, d=2), 4 * 1440
+    batch.values[noon + 70 : noon + 90, 0] += 200
+    batch.values[noon + 210 : noon + 230, 1] += 200
+    stream.feed(batch, history=history)
+    since = START + 60 * noon
+    points = stream.key(since=since, until=since + 5 * 3600)["recent"]
+    minutes = (edges_of(points) - since) / 60
+    for field, first in (("f0", 70), ("f1", 210)):
+        spike = minutes[column(points, "most", field) > 200]
+        assert [spike.min(), spike.max()] == pytest.approx([first, first + 19], abs=10 if history else 0)
+    for hour in range(0, 7 * 24, 5):
+        assert len(stream.key(since=START + 3600 * hour, until=START + 3600 * (hour + 1))["recent"]) >= 6
+
+
+def test_a_long_range_of_a_wide_key_is_merged_and_keeps_its_extremes():
+    stream, batch = Stored(40), noise(20 * 144, d=40, every=600)
+    batch.values[1000, 33] += 500
+    stream.feed(batch, history=True)
+    points = stream.key()["recent"]
+    assert 300 < len(points) < 750
+    assert column(points, "most", "f33").max() == pytest.approx(batch.values[1000, 33], rel=0.01)
+    assert len(stream.key(since=batch.times[1500], until=batch.times[1599])["recent"]) == 100
+
+
+def test_a_long_alert_that_outlives_its_worker_is_filled_in_with_buckets():
+    stream = Stored()
+    stream.feed(noise(2000))
+    (alert,) = stream.feed(shifted(noise(600, first=2000), 100))["alerts"]
+    stream.engine = stream.restored()
+    while_open = stream.records_of(alert)
+    stream.feed(noise(300, first=2600))
+    for points in (while_open, stream.records_of(alert)):
+        starts, ends = edges_of(points).T
+        assert (starts[1:] - ends[:-1]).max() <= 900
+        assert column(points, "values")[(starts >= START + 60 * 2000) & (ends < START + 60 * 2590)].min() > 190
 
 
 def test_a_bound_of_zero_is_never_shown_as_negative():
@@ -60,9 +102,9 @@ def test_an_alert_keeps_its_own_stretch_long_after_the_key_has_moved_on(size):
 def test_a_long_alert_of_a_wide_key_is_thinned_to_its_bound_and_keeps_its_peak():
     stream = Stored(40)
     stream.feed(noise(600, d=40, every=10), history=True)
-    trouble = shifted(noise(3000, d=40, first=600, every=10), 100, field=33)
-    trouble.values[1000, 33] += 30
-    alert = stream.feed(trouble)["alerts"][0]
+    anomaly = shifted(noise(3000, d=40, first=600, every=10), 100, field=33)
+    anomaly.values[1000, 33] += 30
+    alert = stream.feed(anomaly)["alerts"][0]
     while_open = stream.records_of(alert)
     stream.feed(noise(200, d=40, first=3600, every=10))
     assert stream.alerts[alert["id"]]["reason"] == "recovered"
@@ -70,8 +112,8 @@ def test_a_long_alert_of_a_wide_key_is_thinned_to_its_bound_and_keeps_its_peak()
     for records in (while_open, stream.records_of(alert)):
         assert len(records) <= 160
         assert (np.diff(times_of(records)) > 0).all()
-        assert times_of(records)[0] < trouble.times[0] < trouble.times[-1] <= times_of(records)[-1]
-        assert max(record["values"]["f33"] for record in records) == trouble.values[1000, 33]
+        assert times_of(records)[0] < anomaly.times[0] < anomaly.times[-1] <= times_of(records)[-1]
+        assert max(record["values"]["f33"] for record in records) == anomaly.values[1000, 33]
 
 
 def test_without_times_an_alert_late_in_a_large_batch_keeps_its_records_in_full():

@@ -40,14 +40,28 @@ def says_all_that(now, then):
     return now == (pytest.approx(then, rel=1e-6) if isinstance(then, float) else then)
 
 
+def is_charted(old, points):
+    def spans(point):
+        least, most = (point.get(edge, point["values"])["v"] for edge in ("least", "most"))
+        is_then = point["time"] <= old["time"] <= point.get("until", point["time"])
+        return is_then and least - 0.2 <= old["values"]["v"] <= most + 0.2
+
+    return any(map(spans, points))
+
+
 def test_everything_reads_as_it_did_and_a_stream_goes_on_from_what_it_had_learned(stored, restored):
     redis, api = restored
     for path, reply in stored["replies"].items():
-        assert says_all_that(api.get(path), reply), path
+        now = api.get(path)
+        if "recent" in reply:  # What is older than the latest records may now be in buckets, which must span it.
+            older, reply = reply["recent"][:-91], reply | {"recent": reply["recent"][-91:]}
+            assert all(is_charted(point, now["recent"]) for point in older)
+            now["recent"] = now["recent"][-len(reply["recent"]) :]
+        assert says_all_that(now, reply), path
     reply = api.post("/v1/streams/s/records", stored["next records"][:2])  # An ordinary record, and a wild one.
     assert reply["flags"] == [False, True]
     assert [alert["index"] for alert in reply["alerts"]] == [1]
-    assert json.loads(redis.hget("amiss:stream:{s}:meta", "definition"))["state_format"] == 3
+    assert json.loads(redis.hget("amiss:stream:{s}:meta", "definition"))["state_format"] == 4
     assert not redis.exists("amiss:stream:{s}:hot")
     assert [incident["state"] for incident in api.get("/v1/streams/s/incidents")["incidents"]][:2] == ["open"] * 2
 
@@ -55,7 +69,7 @@ def test_everything_reads_as_it_did_and_a_stream_goes_on_from_what_it_had_learne
 def test_a_high_record_that_its_keys_long_tail_explains_opens_no_alert(stored, restored):
     """The key's stored records reach 170, and the peaks that it remembered 320."""
     for record in stored["next records"][2:]:
-        assert restored[1].post("/v1/streams/s/records", [record | {"v": 500}])["alerts"] == []
+        assert restored[1].post("/v1/streams/s/records", [record | {"v": 1500}])["alerts"] == []
 
 
 def test_each_family_scores_as_it_did_stored_or_imported(stored, restored):

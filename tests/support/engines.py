@@ -5,8 +5,9 @@ import json
 import numpy as np
 
 from amiss.records.batch import Batch
+from amiss.records.times import iso_seconds
 from amiss.settings import Limits
-from amiss.usecases.engine import verdicts, views
+from amiss.usecases.engine import key_charts, verdicts, views
 from amiss.usecases.engine.definition import Definition
 from amiss.usecases.engine.engine import Engine
 from amiss.usecases.engine.intake import Intake, take_in_series
@@ -27,6 +28,10 @@ def shifted(batch, by, field=0):
     return batch
 
 
+def edges_of(points):
+    return np.array([[iso_seconds(each["time"]), iso_seconds(each.get("until", each["time"]))] for each in points])
+
+
 class Stored:
     """With `series` it takes remote write; else it has the key `host` and the fields `f0`, `f1` and so on."""
 
@@ -35,13 +40,14 @@ class Stored:
         self.limits, self.model, self.now, self._series = limits or Limits(), model, NOW, series
         settings = (settings if series else shape | settings) | {"model": model and "m"}
         self.engine = Engine(Definition().changed(settings, model and model.fields), self.limits)
-        self.log, self.pages, self.alerts, self.stretches = [], {}, {}, {}
+        self.log, self.pages, self.alerts, self.stretches, self.rehearsed = [], {}, {}, {}, []
         self.commit()
 
     def commit(self):
         changes = self.engine.drain()
         self.log += changes.entries
         self.status = changes.status
+        self.rehearsed += changes.rehearsed
         self.alerts |= {alert["id"]: json.loads(to_json(alert)) for alert in changes.alerts}
         for alert_id, part in changes.stretches:
             self.stretches[alert_id] = self.stretches.get(alert_id, b"") + part
@@ -92,7 +98,9 @@ class Stored:
 
     def records_of(self, alert):
         stretch = self.stretches.get(alert["id"], b"")
-        return views.alert_records(self.engine, self.alerts[alert["id"]], stretch, self.engine.followed(self.model))
+        return key_charts.of_alert(self.engine, self.alerts[alert["id"]], stretch, self.engine.followed(self.model))
 
     def key(self, key="a", since=None, until=None):
-        return json.loads(to_json(views.get_key(self.engine, key, since, until, self.engine.followed(self.model))))
+        own = sorted((alert["id"] for alert in self.alerts.values() if alert["key"] == key), reverse=True)
+        stretches, followed = (self.stretches.get(each, b"") for each in own), self.engine.followed(self.model)
+        return json.loads(to_json(views.get_key(self.engine, key, since, until, followed, stretches)))

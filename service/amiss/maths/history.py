@@ -1,10 +1,5 @@
 # mypy: allow-untyped-defs
-"""A week of each key's records, in at most 7,300 bytes a field.
-
-A key has four queues. The first holds its latest records in full, and the others ever longer spans of time. What leaves
-one queue is folded into a span of the next. A span is two records, made of each field's lowest and highest value with
-that value's own band, so a spike survives however old it is.
-"""
+"""Each key's latest records, whole, with their scores and bands. The detector keeps what is older, in buckets."""
 
 from functools import cache
 
@@ -15,10 +10,8 @@ from amiss.maths.compiling import cached_njit
 
 BAND = ("expected", "low", "high")
 FULL = 91
-# By queue: an hour, a night, and a week. Each span lies wholly within one of the next queue's.
-_SPANS, _SPAN_SECONDS = (0, 6, 20, 41), (0, 600, 1800, 4 * 3600)
-_FIRST_PLACES = tuple(FULL + 2 * sum(_SPANS[:queue]) for queue in range(len(_SPANS)))
-_PLACES, _NEIGHBOURS = FULL + 2 * sum(_SPANS), 16
+"""Records a key."""
+_NEIGHBOURS = 16
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -33,44 +26,40 @@ def record_type(d: int) -> np.dtype:
 
 
 def key_bytes(d: int) -> int:
-    """
-    >>> max(key_bytes(d) / d for d in range(1, 257)) <= 7300
-    True
-    """
-    return _PLACES * record_type(d).itemsize + 8 * len(_SPANS)
+    return FULL * record_type(d).itemsize + 8
 
 
 class History:
-    """Of k keys with d fields. Zero bytes are a key with no records."""
+    """A ring of records for each of k keys with d fields. Zero bytes are a key with no records."""
 
     def __init__(self, k: int, d: int) -> None:
         self.d = d
-        self.counts = np.zeros((k, len(_SPANS)), np.int64)
-        """How many have ever entered each queue."""
-        # A fleet's keys fill their queues in step, so the same place of neighbouring keys lies side by side.
+        self.counts = np.zeros(k, np.int64)
+        """How many records have ever entered each ring."""
+        # A fleet's keys fill their rings in step, so the same place of neighbouring keys lies side by side.
         self._neighbours = min(max(k, 1), _NEIGHBOURS)
-        shape = -(-k // self._neighbours), _PLACES, self._neighbours, record_type(d).itemsize // 8
-        self._words = np.zeros(shape)
-        self._halves, self._by_key = self._words.view(np.float32), self._words.swapaxes(1, 2)
+        self._words = np.zeros((-(-k // self._neighbours), FULL, self._neighbours, record_type(d).itemsize // 8))
+        self._by_key = self._words.swapaxes(1, 2)
 
     def append(self, rows: np.ndarray, records: np.ndarray, skipped: np.ndarray) -> None:
         """Each is (n,)."""
         new = records.view(np.float64).reshape(len(records), self._words.shape[3])
-        _append(self.counts, self._words, self._halves, new, rows, np.ascontiguousarray(skipped), self.d)
+        _append(self.counts, self._words, new, rows, np.ascontiguousarray(skipped))
 
     def newest(self, rows: np.ndarray) -> np.ndarray:
-        return _as_records(self._by_key[(*divmod(rows, self._neighbours), (self.counts[rows, 0] - 1) % FULL)], self.d)
+        return _as_records(self._by_key[(*divmod(rows, self._neighbours), (self.counts[rows] - 1) % FULL)], self.d)
 
     def read(self, row: int) -> np.ndarray:
-        """All that is kept of a key, in the order of arrival."""
-        return _as_records(_read(self.counts[row], self._words, self._halves, row, self.d), self.d)
+        """A key's records, in the order of arrival."""
+        count, ring = int(self.counts[row]), self._by_key[divmod(row, self._neighbours)]
+        return _as_records(ring[np.arange(max(count - FULL, 0), count) % FULL], self.d)
 
     def take(self, rows: np.ndarray) -> np.ndarray:
-        """A copy of these keys' queues as they lie, (m, places). They go with their `counts`."""
+        """A copy of these keys' rings as they lie, (m, FULL). They go with their `counts`."""
         return _as_records(np.ascontiguousarray(self._by_key[divmod(rows, self._neighbours)]), self.d)
 
-    def put(self, rows: np.ndarray, queues: np.ndarray) -> None:
-        self._by_key[divmod(rows, self._neighbours)] = queues[..., None].view(np.float64)
+    def put(self, rows: np.ndarray, rings: np.ndarray) -> None:
+        self._by_key[divmod(rows, self._neighbours)] = rings[..., None].view(np.float64)
 
     def clear(self, rows: np.ndarray) -> None:
         self._by_key[divmod(rows, self._neighbours)] = self.counts[rows] = 0
@@ -107,7 +96,10 @@ def with_fields(records: np.ndarray, sources: list[int | None]) -> np.ndarray:
 
 
 def thinned(records: np.ndarray, most: int) -> np.ndarray:
-    """Records in order of time, folded into `most` at most. The last stays as it is."""
+    """Records in order of time, folded into `most` at most. The last stays as it is.
+
+    Each of some equal spans of time becomes two records, of each field's lowest and highest value in it.
+    """
     if len(records) <= most:
         return records
     d, spans = records["values"].shape[1], (most - 1) // 2
@@ -147,11 +139,6 @@ def _pack(words, times, scores, flags, values, expected, low, high):
 
 
 @njit(inline="always")
-def _of_key(array, row):
-    return array[row // _NEIGHBOURS, :, row % _NEIGHBOURS]
-
-
-@njit(inline="always")
 def _copy(words, to, source, at):
     for word in range(words.shape[1]):
         words[to, word] = source[at, word]
@@ -179,52 +166,13 @@ def _fold(words, halves, span, source, source_halves, at, d):
             words[to, 0], halves[to, score] = source[at, 0], source_halves[at, score]
 
 
-@njit(inline="always")
-def _place(queue, number):
-    return _FIRST_PLACES[queue] + 2 * (number % _SPANS[queue])
-
-
-@njit(inline="always")
-def _open_span(words, at, queue, count):
-    """Where the queue's newest span lies, if the record `at` belongs to it, or else -1."""
-    span, seconds = _place(queue, count - 1), _SPAN_SECONDS[queue]
-    return span if count and np.floor(words[span, 0] / seconds) == np.floor(words[at, 0] / seconds) else -1
-
-
-@njit
-def _begin_span(counts, words, halves, at, d):
-    """Makes the record `at` a span. Each full queue first hands its oldest span on to the next."""
-    last = 1
-    while last + 1 < len(_SPANS) and counts[last] >= _SPANS[last]:
-        leaving = _place(last, counts[last])
-        into = _open_span(words, leaving, last + 1, counts[last + 1])
-        if into >= 0:
-            for side in range(2):
-                _fold(words, halves, into, words, halves, leaving + side, d)
-            break
-        last += 1
-    for queue in range(last, 0, -1):
-        for side in range(2):
-            source = at if queue == 1 else _place(queue - 1, counts[queue - 1]) + side
-            _copy(words, _place(queue, counts[queue]) + side, words, source)
-        counts[queue] += 1
-
-
 @cached_njit()
-def _append(counts, words, halves, new, rows, skipped, d):
+def _append(counts, words, new, rows, skipped):
     for i in range(len(rows)):
-        if skipped[i]:
-            continue
-        row = rows[i]
-        own, own_halves, at = _of_key(words, row), _of_key(halves, row), counts[row, 0] % FULL
-        if counts[row, 0] >= FULL:
-            span = _open_span(own, at, 1, counts[row, 1])
-            if span >= 0:
-                _fold(own, own_halves, span, own, own_halves, at, d)
-            else:
-                _begin_span(counts[row], own, own_halves, at, d)
-        _copy(own, at, new, i)
-        counts[row, 0] += 1
+        if not skipped[i]:
+            row = rows[i]
+            _copy(words[row // _NEIGHBOURS, :, row % _NEIGHBOURS], counts[row] % FULL, new, i)
+            counts[row] += 1
 
 
 @njit
@@ -239,19 +187,6 @@ def _unfold(out, size, words, halves, span, d):
         if not abs(halves[span + 1, 3 + 2 * d + j]) < abs(halves[span, 3 + 2 * d + j]):
             _take_field(out, out.view(np.float32), size, words, halves, span + 1, d, j)
     return size + 1
-
-
-@cached_njit()
-def _read(counts, all_words, all_halves, row, d):
-    words, halves = _of_key(all_words, row), _of_key(all_halves, row)
-    out, size = np.empty(words.shape), 0
-    for queue in range(len(_SPANS) - 1, 0, -1):
-        for number in range(max(counts[queue] - _SPANS[queue], 0), counts[queue]):
-            size = _unfold(out, size, words, halves, _place(queue, number), d)
-    for number in range(max(counts[0] - FULL, 0), counts[0]):
-        _copy(out, size, words, number % FULL)
-        size += 1
-    return out[:size]
 
 
 @cached_njit()

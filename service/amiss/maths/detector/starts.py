@@ -76,6 +76,7 @@ def write_history(
     most: np.ndarray,
     estimated: np.ndarray,
     incident: np.ndarray,
+    quiet: np.ndarray | bool = False,
 ) -> None:
     """Replaces a field's buckets by these, `width` seconds apart. The arrays are (n,), with NaN for no bucket.
 
@@ -91,7 +92,7 @@ def write_history(
     history.first = history.end = buckets.bucket_of(history, first_time)
     history.last_learned = history.first + len(mean)
     history.own_from = history.regime_from = history.accepted_time = held.baseline.valid_until = -np.inf
-    marks = np.where(estimated, ESTIMATED, np.where(incident, INCIDENT, ORDINARY)) * present
+    marks = (np.where(estimated, ESTIMATED, np.where(incident, INCIDENT, ORDINARY)) | buckets.QUIET * quiet) * present
     _store_all(states.fields[row, field : field + 1], np.array([mean, least, most], float).clip(-1e37, 1e37), marks)
 
 

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from amiss.errors import Unusable
-from amiss.maths.detector import Verdicts
+from amiss.maths.detector import Results
 from amiss.records.batch import Batch
 from amiss.records.cells import quote
 from amiss.records.choice import listed
@@ -121,13 +121,13 @@ class Replay:
             raise Unusable(f"no record has the field {quote(absent[0])}; the records have {seen}")
 
     def _feed(self, intake: Intake) -> Faults:
-        def record(indices: np.ndarray, rows: np.ndarray, verdicts: Verdicts) -> None:
+        def record(indices: np.ndarray, rows: np.ndarray, results: Results) -> None:
             assert self._recorder
             if self._model:  # The detector leaves the band to the model.
-                expected, low, high, _ = Followed(self._model, self._fields).explain(verdicts.values)
-                verdicts = replace(verdicts, expected=expected, low=low, high=high)
+                expected, low, high, _ = Followed(self._model, self._fields).explain(results.values)
+                results = replace(results, expected=expected, low=low, high=high)
             times = intake.batch.times
-            self._recorder.add(rows, self._records_read + indices if times is None else times[indices], verdicts)
+            self._recorder.add(rows, self._records_read + indices if times is None else times[indices], results)
 
         watcher = record if self._recorder else None
         (outcome,) = self.tracker.feed([intake], self._now, watcher, model=self._model)

@@ -11,7 +11,7 @@ import numpy as np
 from amiss.usecases.replies import Document
 
 if TYPE_CHECKING:
-    from amiss.maths.detector import Verdicts
+    from amiss.maths.detector import Results
 
 _BYTES_AT_A_TIME = 1 << 23
 _BAND = ("low", "high")
@@ -36,16 +36,16 @@ class Recorder:
         """How many records each row has."""
 
     @np.errstate(over="ignore", invalid="ignore")
-    def add(self, rows: np.ndarray, places: np.ndarray, verdicts: "Verdicts") -> None:
+    def add(self, rows: np.ndarray, places: np.ndarray, results: "Results") -> None:
         """`rows` stand for the records' keys. `places` are their times or, without times, their indices."""
-        self._type, timely = _entry_type(verdicts.values.shape[1]), ~verdicts.late
+        self._type, timely = _entry_type(results.values.shape[1]), ~results.late
         entries = np.zeros(len(rows), self._type)
         entries["row"], entries["place"] = rows, places
-        entries["flag"], entries["values"] = verdicts.flags, verdicts.values
-        entries["score"] = np.minimum(verdicts.scores, np.finfo(np.float32).max)
+        entries["flag"], entries["values"] = results.flags, results.values
+        entries["score"] = np.minimum(results.scores, np.finfo(np.float32).max)
         for part in _BAND:
-            entries[part] = getattr(verdicts, part) - verdicts.values
-        entries["event"][[event.index for event in verdicts.events]] = True
+            entries[part] = getattr(results, part) - results.values
+        entries["event"][[event.index for event in results.events]] = True
         self._spill.write(entries[timely].tobytes())
         sizes = np.bincount(rows[timely], minlength=len(self._sizes))
         sizes[: len(self._sizes)] += self._sizes

@@ -55,7 +55,7 @@ def surprise_of(fields: Sequence[Document]) -> float:
 
 
 def closed(alert: Document, reason: str, time: float, now: float, ended: float | None = None) -> Document:
-    """`time` is the closing record's, `ended` the last troubled one's, and `now` the server's."""
+    """`time` is the closing record's, `ended` the last anomalous one's, and `now` the server's."""
     times = {"ended_time": time if ended is None else ended, "closed_time": time, "closed_at": now}
     return alert | {"state": "closed", "reason": reason} | {name: iso_time(each) for name, each in times.items()}
 

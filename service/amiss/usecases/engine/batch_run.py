@@ -125,8 +125,8 @@ class BatchRun:
             policies[known] = keys.policy[own_rows[group][known]]
             chosen = (place_of >= group[0]) & (place_of <= group[-1])
             records = self._records(indices[chosen], place_of[chosen] - group[0], policies, 0)
-            self.outcome.add_verdicts(
-                indices[chosen], ledger.judge(states, policies, records, self._now, indices[chosen]).verdicts
+            self.outcome.add_results(
+                indices[chosen], ledger.judge(states, policies, records, self._now, indices[chosen]).results
             )
 
     def _records(self, indices: np.ndarray, rows: np.ndarray, policies: np.ndarray, mode: int) -> Records:
@@ -146,30 +146,32 @@ class BatchRun:
         if self._batch.counters is not None and self._batch.times is not None:
             self._take_declared_kinds(rows, self._batch.counters[indices], self._batch.times[indices])
         records = self._records(indices, rows, self._keys.policy, self._mode)
-        judged = self._ledger.advance(records, self._now, self._now - status.deaf, indices)
-        self.outcome.add_verdicts(indices, judged.verdicts)
-        if judged.verdicts.events or open_alerts.open[SILENCE] or open_alerts.tails:
-            for at, alert in Events(self._engine, rows, judged, self._now, self._followed).follow():
+        is_history = not self._mode & detector.ALERT
+        judged = self._ledger.advance(records, indices, self._now, self._now - status.downtime, is_history)
+        self.outcome.add_results(indices, judged.results)
+        ends_silences = bool(open_alerts.open[SILENCE]) and not is_history
+        if judged.results.events or ends_silences or open_alerts.tails:
+            for at, alert in Events(self._engine, rows, judged, self._now, self._followed).follow(ends_silences):
                 self.outcome.alerts.append(alert | {"index": int(indices[at])})
         if long_open := open_alerts.due_to_gather(rows):
             Events(self._engine, rows, judged, self._now, self._followed).gather(long_open)
         self._ledger.remember(rows, judged)
         if records.times is None:
             status.rounds += len(rows) / len(self._keys.rows)
-        elif self._mode & detector.CLOCK and np.count_nonzero(judged.verdicts.late):
-            self._note_lateness(rows[judged.verdicts.late])
+        elif self._mode & detector.CLOCK and np.count_nonzero(judged.results.late):
+            self._note_lateness(rows[judged.results.late])
         if records.times is not None and np.count_nonzero(self._keys.end_time[rows]):
             self._check_ended(rows, records.times, judged.unkept)
         if self._watcher:
-            self._watcher(indices, rows, judged.verdicts)
+            self._watcher(indices, rows, judged.results)
 
     def _take_declared_kinds(self, rows: np.ndarray, counters: np.ndarray, times: np.ndarray) -> None:
         """A sender may change from deltas to totals, or back. A late record does not undo that."""
-        known, told = self._keys.told[rows], 1 + counters.astype(np.int8)
-        if np.count_nonzero(news := known != told):
+        known, declared = self._keys.declared_kind[rows], 1 + counters.astype(np.int8)
+        if np.count_nonzero(news := known != declared):
             news &= (known == 0) | (times > self._keys.states.last_time[rows])
             rows, firsts = np.unique(rows[news], return_index=True)
-            self._ledger.assign(rows, "told", told[news][firsts])
+            self._ledger.assign(rows, "declared_kind", declared[news][firsts])
             self._engine.choose_policies(rows)
 
     def _note_lateness(self, rows: np.ndarray) -> None:
@@ -207,4 +209,4 @@ class BatchRun:
     def _end(self, rows: np.ndarray) -> None:
         self._engine.open_alerts.end_all(rows, self._keys.end_time[rows], self._now)
         self._ledger.end_episodes(rows)
-        self._engine.hush(rows)
+        self._engine.suppress_silence(rows)

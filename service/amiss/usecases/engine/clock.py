@@ -1,6 +1,6 @@
 """What time alone does to a stream: silent keys alert, and long-silent ones are forgotten.
 
-Both go by the time for which Amiss could have heard a key.
+Both leave out Amiss's own downtime.
 """
 
 from collections.abc import Mapping
@@ -24,11 +24,11 @@ def note_arrival(engine: "Engine", now: float) -> None:
     status.due = min(status.next_due, now + min(settings.silent_after or np.inf, settings.expire_after))
 
 
-def excuse(engine: "Engine", since: float, until: float) -> None:
+def note_downtime(engine: "Engine", since: float, until: float) -> None:
     status = engine.status
-    if until > status.deaf_until:
-        status.deaf += max(until - max(since, status.deaf_until), 0)
-        status.deaf_until = until
+    if until > status.downtime_until:
+        status.downtime += max(until - max(since, status.downtime_until), 0)
+        status.downtime_until = until
 
 
 def tick(engine: "Engine", now: float) -> None:
@@ -44,7 +44,7 @@ def note_missing(engine: "Engine", missing: Mapping[str, float], now: float) -> 
     """Series have vanished from a query, all at one step. An alert that is already open tells of it, and stays open."""
     ledger, keys, time = engine.ledger, engine.ledger.keys, max(missing.values())
     rows = keys.find(list(missing))
-    rows = rows[(rows >= 0) & ~keys.hushed[rows]] if keys.rows else rows[:0]
+    rows = rows[(rows >= 0) & ~keys.silence_suppressed[rows]] if keys.rows else rows[:0]
     if not ledger.definition.settings.silent_after:
         ledger.assign(rows, "end_time", np.full(len(rows), time))  # Their bands are no longer current.
         rows = rows[~keys.states.warming_up(ledger.rules.for_detector)[rows]]
@@ -63,15 +63,15 @@ def _deadlines(engine: "Engine", now: float) -> tuple[np.ndarray, np.ndarray, np
     """The keys' rows, when each expires, and when each falls silent. After a quiet time, silence is counted anew."""
     keys, settings = engine.ledger.keys, engine.ledger.definition.settings
     rows = keys.used.nonzero()[0]
-    heard, wait = keys.heard[rows] + engine.status.deaf, settings.silent_after or np.inf
+    heard, wait = keys.heard[rows] + engine.status.downtime, settings.silent_after or np.inf
     silent_since = heard
     if engine.quiet and settings.silent_after:
         silent_since = np.maximum(heard, engine.quiet.last_end(keys, rows, now - wait, now))
-    return rows, heard + settings.expire_after, np.where(keys.hushed[rows], np.inf, silent_since + wait)
+    return rows, heard + settings.expire_after, np.where(keys.silence_suppressed[rows], np.inf, silent_since + wait)
 
 
 def _open_silences(engine: "Engine", rows: np.ndarray, time: float, now: float) -> None:
-    engine.hush(rows)
+    engine.suppress_silence(rows)
     for piece in in_pieces(rows.tolist(), ALERTS_AT_A_TIME):
         for row in piece:
             finding = alerts.SILENCE_FOUND | {"id": engine.open_alerts.next_id(row, now)}

@@ -48,6 +48,8 @@ class Changes:
     status: bytes
     alerts: list[Document]
     """Each new version of an alert, in order."""
+    rehearsed: list[Document]
+    """The same for the alerts that history would have opened, which are never stored."""
     stretches: list[tuple[str, bytes]]
     """By an alert's id, bytes to append to its stretch."""
     any: bool
@@ -57,6 +59,8 @@ class Changes:
 
 
 class Engine:
+    _peers: Peers | None
+
     def __init__(self, definition: Definition, limits: Limits, *, is_stored: bool = True) -> None:
         """A new stream. One that is not stored writes no log and no stretches."""
         definition.check_limits(limits)
@@ -74,8 +78,12 @@ class Engine:
         open_alerts: Iterable[Document],
         now: float,
     ) -> "Engine":
-        engine, ledger = cls.__new__(cls), checkpoints.restore(limits, pages, entries)
-        engine._hold(ledger, Status.from_bytes(status), limits, is_stored=True)
+        return cls.resume(checkpoints.restore(limits, pages, entries), status, open_alerts, now)
+
+    @classmethod
+    def resume(cls, ledger: Ledger, status: bytes, open_alerts: Iterable[Document], now: float) -> "Engine":
+        engine = cls.__new__(cls)
+        engine._hold(ledger, Status.from_bytes(status), ledger.keys.limits, is_stored=True)
         engine.open_alerts.resume(open_alerts, now)
         engine._drained = ledger.definition, status
         return engine
@@ -128,7 +136,7 @@ class Engine:
             raise Outdated
         if learn and settled.started and not self.definition.started:
             self.define(self.definition.begun(settled.fields or [], settled.timed, settled.passed_over))
-            clock.excuse(self, now, now)
+            clock.note_downtime(self, now, now)
         elif settled.started and not self.definition.started:
             passing = Engine(settled, self.limits, is_stored=False)
             return passing.feed(intakes, now, history=True, learn=False, model=model)
@@ -164,7 +172,10 @@ class Engine:
         old, new = self.definition.settings, definition.settings
         if old.query and new.query and not old.asks_the_same(new):  # The same labels now mean something else.
             self.forget_rows(keys.used.nonzero()[0], now)
+        quiet = self.quiet
         self.define(definition)
+        if self.quiet is not quiet:
+            self.quiet.remark_history(quiet, self.ledger, now)
         clock.schedule(self, now)
 
     def row_of(self, key: str) -> int:
@@ -180,18 +191,26 @@ class Engine:
         if now >= self.next_due:
             clock.tick(self, now)
 
-    def excuse(self, since: float, until: float) -> None:
-        """Amiss could not hear in this time. Call it before any later batch or tick."""
-        clock.excuse(self, since, until)
+    def note_downtime(self, since: float, until: float) -> None:
+        """Amiss could take no records in this time. Call it before any later batch or tick."""
+        clock.note_downtime(self, since, until)
 
     def drain(self) -> Changes:
         ledger, open_alerts = self.ledger, self.open_alerts
         self.status.counts |= {"keys": len(ledger.keys.rows), "open_alerts": len(open_alerts)}
         (stored, stored_status), status = self._drained, self.status.to_bytes()
         definition = None if stored is ledger.definition else ledger.definition.to_document()
-        changed = bool(ledger.entries or open_alerts.changed or status != stored_status)
-        changes = Changes(ledger.entries, definition, status, open_alerts.changed, open_alerts.stretches, changed)
-        ledger.entries, open_alerts.changed, open_alerts.stretches = [], [], []
+        changed = bool(ledger.entries or open_alerts.changed or open_alerts.rehearsed or status != stored_status)
+        changes = Changes(
+            ledger.entries,
+            definition,
+            status,
+            open_alerts.changed,
+            open_alerts.rehearsed,
+            open_alerts.stretches,
+            changed,
+        )
+        ledger.entries, open_alerts.changed, open_alerts.rehearsed, open_alerts.stretches = [], [], [], []
         self._drained = ledger.definition, status
         return changes
 
@@ -222,18 +241,20 @@ class Engine:
     def declare(self, types: Mapping[str, str]) -> None:
         """If senders disagree about a name, neither is believed: its series would start anew at each turn."""
         known = self.ledger.types
-        news = {name: DISPUTED for name, told in types.items() if known.get(name, told) not in (told, DISPUTED)}
-        news |= [(name, told) for name, told in types.items() if name not in known][: _MOST_TYPES - len(known)]
+        news = {
+            name: DISPUTED for name, declared in types.items() if known.get(name, declared) not in (declared, DISPUTED)
+        }
+        news |= [(name, declared) for name, declared in types.items() if name not in known][: _MOST_TYPES - len(known)]
         if news:
             self.ledger.declare(news)
             self.choose_policies(self.ledger.keys.used.nonzero()[0])
 
     def choose_policies(self, rows: np.ndarray) -> None:
         keys = self.ledger.keys
-        names, told = keys.names_at(rows), keys.told[rows]
+        names, declared = keys.names_at(rows), keys.declared_kind[rows]
         if self.definition.holds_series:
-            told = np.where(told, told, keys.find(list(map(with_total, names))) >= 0)  # 1 is a gauge.
-        policies = self.ledger.rules.policies_of(names, self.ledger.types, told)
+            declared = np.where(declared, declared, keys.find(list(map(with_total, names))) >= 0)  # 1 is a gauge.
+        policies = self.ledger.rules.policies_of(names, self.ledger.types, declared)
         if (changed := policies != keys.policy[rows]).any():
             self.ledger.assign(rows[changed], "policy", policies[changed])
 
@@ -256,15 +277,15 @@ class Engine:
         for piece in self.ledger.keys.in_pieces(rows):
             self.ledger.forget(piece)
 
-    def hush(self, rows: np.ndarray) -> None:
+    def suppress_silence(self, rows: np.ndarray) -> None:
         """These keys open no alert for silence until they have been heard from again."""
-        self.ledger.assign(rows, "hushed", np.ones(len(rows), bool))
+        self.ledger.assign(rows, "silence_suppressed", np.ones(len(rows), bool))
 
     def _hold(self, ledger: Ledger, status: Status, limits: Limits, is_stored: bool) -> None:
         self.ledger, self.status, self.limits = ledger, status, limits
         self.open_alerts = OpenAlerts(ledger, status, keeps_stretches=is_stored)
         self.quiet = QuietTimes(ledger.definition.settings)
-        self._peers: Peers | None = None
+        self._peers = None
 
 
 def compile_loops(announce: Callable[[], None] = lambda: None) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from amiss.maths.detector import Closed, Opened, Raised
+from amiss.maths.detector import Closed, Extent, Opened, Raised
 from amiss.records.pacing import in_pieces
 from amiss.records.times import iso_seconds, iso_time
 from amiss.usecases.engine import alerts, charts
@@ -23,27 +23,30 @@ _SECONDS_A_RECORD = 60
 
 
 class Events:
-    """It comes before the piece is added to the history, which would thin the records around an early event."""
+    """It comes before the piece is added to the history, whose ring would drop the records around an early event."""
 
     def __init__(
         self, engine: "Engine", rows: np.ndarray, judged: Judged, now: float, followed: Followed | None
     ) -> None:
         self._engine, self._open_alerts, self._keys = engine, engine.open_alerts, engine.ledger.keys
-        self._rows, self._judged, self._verdicts = rows, judged, judged.verdicts
+        self._rows, self._judged, self._results = rows, judged, judged.results
         self._now, self._followed = now, followed
         self._successor: Document = {}
 
-    def follow(self) -> Iterator[tuple[int, Document]]:
+    def follow(self, ends_silences: bool) -> Iterator[tuple[int, Document]]:
         """Each alert that opens or closes, with its record's place in the piece."""
-        yield from self._end_silences()
-        for piece in in_pieces(self._verdicts.events, ALERTS_AT_A_TIME):
+        if ends_silences:
+            yield from self._end_silences()
+        for piece in in_pieces(self._results.events, ALERTS_AT_A_TIME):
             for event in piece:
-                if isinstance(event, Raised):
-                    alert = self._open_alerts.open[ANOMALY][event.key]
-                    raised = {"severity": event.severity, "raised_time": iso_time(self._time(event.index))}
-                    self._open_alerts.update(event.key, alert | raised)
-                else:
-                    yield event.index, self._begin(event) if isinstance(event, Opened) else self._end(event)
+                if event.rehearsed:
+                    self._rehearse(event)
+                elif isinstance(event, Opened):
+                    yield event.index, self._begin(event)
+                elif isinstance(event, Closed):
+                    yield event.index, self._end(event)
+                elif (alert := self._open_alerts.open[ANOMALY][event.key])["severity"] != event.severity:
+                    self._open_alerts.update(event.key, self._raised(alert, event))
         self._follow_tails()
 
     def gather(self, rows: list[int]) -> None:
@@ -61,11 +64,30 @@ class Events:
                 time = max(time, iso_seconds(silent[row]["time"]))
                 yield at, self._close(row, silent[row], alerts.RECOVERED, at, time)
 
+    def _rehearse(self, event: Opened | Raised | Closed) -> None:
+        row, time = event.key, self._time(event.index)
+        if isinstance(event, Opened):
+            self._open_alerts.rehearse(row, self._open_alerts.opened(row, self._finding(event), time, self._now))
+        elif alert := self._open_alerts.rehearsals.get(row):  # It is unknown if it opened before a restart.
+            if isinstance(event, Raised):
+                self._open_alerts.rehearse(row, self._raised(alert, event))
+            else:
+                alert, ended = self._ending(alert, event)
+                self._open_alerts.rehearse(row, alerts.closed(alert, event.reason, time, self._now, ended))
+
     def _begin(self, event: Opened) -> Document:
-        at, row, verdicts, definition = event.index, event.key, self._verdicts, self._engine.ledger.definition
+        finding, past = self._finding(event), self._past(event.key, event.index)
+        alert = self._open_alerts.begin(event.key, finding, self._time(event.index), self._now, past)
+        return {name: part for name, part in alert.items() if name != "moment"} | {"current": alert["fields"]}
+
+    def _raised(self, alert: Document, event: Raised) -> Document:
+        return alert | {"severity": event.severity, "raised_time": iso_time(self._time(event.index))}
+
+    def _finding(self, event: Opened) -> Document:
+        at, row, results, definition = event.index, event.key, self._results, self._engine.ledger.definition
         columns = [event.value, event.expected, event.low, event.high, event.share]
         if self._followed:
-            columns = [verdicts.values[at], *(part[0] for part in self._followed.explain(verdicts.values[at : at + 1]))]
+            columns = [results.values[at], *(part[0] for part in self._followed.explain(results.values[at : at + 1]))]
         stuck = () if self._followed else event.stuck
         fields = alerts.blamed(definition.fields or [], self._engine.ledger.rates(row), stuck, *columns)
         finding = {
@@ -73,8 +95,8 @@ class Events:
             "kind": ANOMALY,
             "severity": event.severity,
             "surprise": alerts.surprise_of(fields),
-            "score": float(verdicts.scores[at]),
-            "p_value": float(verdicts.p_values[at]),
+            "score": float(results.scores[at]),
+            "p_value": float(results.p_values[at]),
             "fields": fields,
         } | self._successor
         self._successor = {}
@@ -83,16 +105,18 @@ class Events:
             own = self._rows == row
             rounds = np.count_nonzero(own[:at]) / np.count_nonzero(own) * len(own) / len(self._keys.rows)
             finding["moment"] = _SECONDS_A_RECORD * (self._engine.status.rounds + float(rounds))
-        opened = self._open_alerts.begin(row, finding, self._time(at), self._now, self._past(row, at))
-        return opened | {"current": fields}
+        return finding
 
     def _end(self, event: Closed) -> Document:
-        alert = self._open_alerts.open[ANOMALY][event.key]
+        alert, ended = self._ending(self._open_alerts.open[ANOMALY][event.key], event)
+        return self._close(event.key, alert, event.reason, event.index, self._time(event.index), ended, event.extent)
+
+    def _ending(self, alert: Document, event: Closed) -> tuple[Document, float | None]:
+        """The alert with its successor, if it has one, and the time of its last anomalous record."""
         if event.reason == alerts.SUPERSEDED:
             self._successor = {"id": self._open_alerts.next_id(event.key, self._now), "supersedes": alert["id"]}
             alert = alert | {"superseded_by": self._successor["id"]}
-        ended = float(event.ended) if self._engine.ledger.definition.timed else None
-        return self._close(event.key, alert, event.reason, event.index, self._time(event.index), ended, event.extent)
+        return alert, float(event.ended) if self._engine.definition.timed else None
 
     def _close(
         self,
@@ -102,7 +126,7 @@ class Events:
         at: int,
         time: float,
         ended: float | None = None,
-        extent: np.ndarray | None = None,
+        extent: Extent | None = None,
     ) -> Document:
         return self._open_alerts.end(
             row, alert, reason, time, self._now, past=self._past(row, at), ended=ended, extent=extent
@@ -122,5 +146,5 @@ class Events:
 
     def _past(self, row: int, at: int) -> np.ndarray:
         """The key's records, up to and with the one `at` this place."""
-        own = (self._rows[: at + 1] == row) & ~self._verdicts.late[: at + 1]
+        own = (self._rows[: at + 1] == row) & ~self._results.late[: at + 1]
         return charts.joined(self._keys.history.read(row), self._judged.records[own.nonzero()[0]])

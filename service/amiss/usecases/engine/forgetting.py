@@ -22,7 +22,7 @@ def forgotten_by(engine: Engine, changed: Definition, now: float) -> dict[str, s
         losses["fields"] = f"all that was learned of {listed(dropped)}, with its history, in {_keys(len(rows))}"
     if changed.timed and _period(old) != _period(new):
         losses["season"] = f"the seasons of {_keys(len(rows))}, which are then learned anew"
-    unheard_for = now - engine.status.deaf - keys.heard[rows]
+    unheard_for = now - engine.status.downtime - keys.heard[rows]
     if new.expire_after < old.expire_after and (expired := int(np.count_nonzero(unheard_for >= new.expire_after))):
         losses["expire_after"] = f"{_keys(expired)} from which nothing has come for that long"
     if retyped := _count_retyped(engine, changed, rows):
@@ -55,7 +55,7 @@ def _count_retyped(engine: Engine, changed: Definition, rows: np.ndarray) -> int
         return 0
     keys, rules = ledger.keys, Rules(changed)
     before = _kinds(ledger.rules, keys.policy[rows])
-    after = _kinds(rules, rules.policies_of(keys.names_at(rows), ledger.types, keys.told[rows]))
+    after = _kinds(rules, rules.policies_of(keys.names_at(rows), ledger.types, keys.declared_kind[rows]))
     turns = np.isin(after, [Kind.COUNTER, Kind.LIKELY_COUNTER]) != keys.states.is_counter[rows, 0]
     return int(np.count_nonzero(turns & (before != after)))
 

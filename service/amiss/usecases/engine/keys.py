@@ -1,8 +1,9 @@
-"""A stream's keys: a row each, with the detector's state, the history, and what the clock needs to know."""
+"""A stream's keys: a row each, with the detector's state, the latest records, and what the clock needs to know."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import repeat
+from typing import Any
 
 import numpy as np
 
@@ -34,18 +35,19 @@ class Keys:
         self.history = history.History(capacity, self.d)
         self.used = np.zeros(capacity, bool)
         self.policy = np.zeros(capacity, np.int64)
-        self.told = np.zeros(capacity, np.int8)
+        self.declared_kind = np.zeros(capacity, np.int8)
         """What its own records say that a series is: nothing, a gauge (1) or a counter (2)."""
         self.heard = np.zeros(capacity)
-        """When its last record arrived, by the clock that leaves out the time for which Amiss could not hear."""
-        self.hushed = np.zeros(capacity, bool)
+        """When its last record arrived, by a clock that leaves out Amiss's downtime."""
+        self.silence_suppressed = np.zeros(capacity, bool)
         """Whether its silence is known already, or expected."""
         self.end_time = np.zeros(capacity)
         """When its sender said that it ended, or 0 if it goes on."""
 
     @property
     def judged_fields(self) -> int:
-        return 1 if self._follows_model else self.d
+        """Of the detector's state. A followed model's score is a field of its own, and comes first."""
+        return self.d + self._follows_model
 
     @property
     def key_bytes(self) -> int:
@@ -83,7 +85,7 @@ class Keys:
             self.names[row] = None
         self.states.clear(rows)
         self.history.clear(rows)
-        for column in self._columns():
+        for column in self._columns().values():
             column[rows] = 0
         self.recount()
 
@@ -98,11 +100,11 @@ class Keys:
             if max(count, wanted) * self.key_bytes > _MOST_BYTES_COPIED:
                 wanted = max(wanted // 2, min(self.limits.keys, self.limits.stream_memory_bytes // self.key_bytes))
             self._allocate(max(count, wanted))
-            for rows in self.in_pieces(columns[0].nonzero()[0]):
+            for rows in self.in_pieces(columns["used"].nonzero()[0]):
                 self.states.put(rows, states.take(rows))
                 self.history.put(rows, past.take(rows))
-                for column, earlier in zip(self._columns(), columns, strict=True):
-                    column[rows] = earlier[rows]
+                for name, column in self._columns().items():
+                    column[rows] = columns[name][rows]
 
     def change_fields(self, sources: list[int | None]) -> None:
         """`sources[j]` is the old index of new field j, or None for a new one."""
@@ -114,24 +116,25 @@ class Keys:
             self.states.put(rows, states.take(rows).with_fields(sources))
             self.history.put(rows, history.with_fields(past.take(rows), sources))
 
-    def dump(self, rows: np.ndarray) -> list[np.ndarray]:
-        return [
-            self.states.to_bytes(rows),
-            self.history.take(rows).view(np.uint8),
-            *(column[rows] for column in self._columns()),
-        ]
+    def dump(self, rows: np.ndarray) -> dict[str, np.ndarray]:
+        blocks = {"states": self.states.to_bytes(rows), "records": self.history.take(rows).view(np.uint8)}
+        return blocks | {name: column[rows] for name, column in self._columns().items()}
 
-    def load(self, rows: np.ndarray, names: Sequence[str], dumped: Sequence[np.ndarray]) -> None:
+    def load(
+        self, rows: np.ndarray, names: Sequence[str], dumped: Mapping[str, np.ndarray], layout: Any = None
+    ) -> None:
+        """`layout` is that of the dumped states. A column that was not dumped stays zero."""
         self.add(rows, names)
-        self.states.put(rows, States.from_bytes(dumped[0], self.judged_fields))
-        self.history.put(rows, dumped[1].view(history.record_type(self.d)))
-        for column, part in zip(self._columns(), dumped[2:], strict=True):
-            column[rows] = part
+        self.states.put(rows, States.from_bytes(dumped["states"], self.judged_fields, layout))
+        self.history.put(rows, dumped["records"].view(history.record_type(self.d)))
+        for name, column in self._columns().items():
+            column[rows] = dumped.get(name, 0)
 
     def in_pieces(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         """For work on whole rows, which must let the worker answer others in between."""
         return (rows[piece] for piece in slices(len(rows), max(_BYTES_AT_A_TIME // self.key_bytes, 1)))
 
-    def _columns(self) -> list[np.ndarray]:
-        facts = self.used, self.policy, self.told, self.heard, self.hushed, self.end_time
-        return [*facts, self.history.counts]
+    def _columns(self) -> dict[str, np.ndarray]:
+        """By the names under which they are stored."""
+        own = {name: column for name, column in vars(self).items() if isinstance(column, np.ndarray)}
+        return own | {"record_counts": self.history.counts}

@@ -4,23 +4,24 @@ Every change is a step of `Ledger`, which writes its own log entry. An entry hol
 decided, so a replay matches no rule, asks no model and looks at no peer: it only does the same to the same rows.
 """
 
-from bisect import insort
 from dataclasses import replace
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import cramjam
 import numpy as np
 
 from amiss.maths import detector, history
+from amiss.records.pacing import paced, pause
 from amiss.settings import Limits
 from amiss.usecases.engine import packing
 from amiss.usecases.engine.definition import Definition
 from amiss.usecases.engine.keys import Keys
 from amiss.usecases.engine.rules import Rules
 
+Verdict = Literal["noise", "real", "normal"]
+
 _PAGE_BYTES = 1 << 18
-_INCIDENTS_KEPT = 1000
 # Records without times are dated by their arrival, and kept in order by this much between them.
 _NEXT_RECORD_SECONDS = 5e-7
 
@@ -38,7 +39,7 @@ class Records(NamedTuple):
 
 
 class Judged(NamedTuple):
-    verdicts: detector.Verdicts
+    results: detector.Results
     records: np.ndarray
     """(n,) as the history keeps them."""
     unkept: np.ndarray
@@ -50,8 +51,6 @@ class Ledger:
         self.definition, self.rules = definition, Rules(definition)
         self.keys = Keys(definition, limits)
         self.types: dict[str, str] = {}
-        self.incidents: list[tuple[float, str]] = []
-        """The latest ones' first moments and ids, in order."""
         self.entries: list[bytes] = []
         self.dirty: set[int] = set()
         self.page_rows = max(_PAGE_BYTES // self.keys.key_bytes, 1)
@@ -61,7 +60,7 @@ class Ledger:
 
     def restart(self) -> None:
         """Logs all that is in no page, so that the log may be cut before this entry."""
-        self._log("restart", [self.definition.to_document(), self.page_rows, self.types, self.incidents])
+        self._log("restart", [self.definition.to_document(), self.page_rows, self.types])
 
     def define(self, definition: Definition) -> None:
         self._log("define", definition.to_document())
@@ -72,18 +71,12 @@ class Ledger:
         elif fields != old.fields:
             places = {name: place for place, name in enumerate(old.fields or [])}
             self.keys.change_fields(list(map(places.get, fields)))
-            self.dirty.update(range(-(-len(self.keys.names) // self.page_rows)))
+            self.touch_all()
         self.definition, self.rules = definition, Rules(definition)
 
     def declare(self, types: dict[str, str]) -> None:
         self._log("declare", types)
         self.types |= types
-
-    def begin_incident(self, incident: tuple[float, str]) -> None:
-        self._log("begin_incident", incident)
-        insort(self.incidents, (incident[0], incident[1]))
-        if len(self.incidents) > _INCIDENTS_KEPT:
-            self.incidents.remove(min(self.incidents, key=lambda each: each[1]))
 
     def admit(self, rows: np.ndarray, names: list[str], policies: np.ndarray) -> None:
         self._log("admit", names, rows, policies)
@@ -94,13 +87,38 @@ class Ledger:
         self._log("assign", column, rows, values)
         getattr(self.keys, column)[rows] = values
 
-    def overwrite(self, rows: np.ndarray, state: np.ndarray) -> None:
+    def load_page(self, rows: np.ndarray, header: Any, arrays: list[np.ndarray]) -> None:
+        """No step: it is what the steps before it made."""
+        self.keys.load(rows, header["keys"], dict(zip(header["arrays"], arrays, strict=True)), header["layout"])
+
+    def overwrite(self, rows: np.ndarray, state: np.ndarray, layout: Any) -> None:
         """Gives these keys one state, as (1, key_bytes)."""
-        self._log("overwrite", None, rows, np.asarray(cramjam.lz4.compress_block(state.tobytes())))
+        self._log("overwrite", layout, rows, np.asarray(cramjam.lz4.compress_block(state.tobytes())))
+        one = detector.States.from_bytes(state, self.keys.judged_fields, layout)
         for piece in self.keys.in_pieces(rows):
-            self.keys.states.put(
-                piece, detector.States.from_bytes(state.repeat(len(piece), 0), self.keys.judged_fields)
-            )
+            self.keys.states.put(piece, one.take(np.zeros(len(piece), int)))
+
+    def give_verdict(
+        self, rows: np.ndarray, extents: np.ndarray, verdict: Verdict, previous: Verdict | None, is_open: bool
+    ) -> None:
+        """A row of `extents` is an alert's start, its end, and its size in each field."""
+        self._log("give_verdict", [verdict, previous, is_open], rows, extents)
+        for row, extent in zip(rows.tolist(), extents, strict=True):
+            whole = detector.Extent(float(extent[0]), float(extent[1]), extent[2:])
+            detector.give_verdict(self.keys.states, row, verdict, previous, whole, is_open)
+
+    def mark_quiet(self, rows: np.ndarray, intervals: list[list[float]], quiet: bool) -> None:
+        self._log("mark_quiet", [intervals, quiet], rows)
+        for piece in self.keys.in_pieces(rows):
+            for start, end in paced(intervals):
+                detector.mark_quiet(self.keys.states, piece, self.rules.for_detector, start, end, quiet)
+
+    def resume_alerts(self, rows: np.ndarray, fields: np.ndarray, sides: np.ndarray, onsets: np.ndarray) -> None:
+        """An onset that is NaN is taken to be the key's last record."""
+        self._log("resume_alerts", None, rows, fields, sides, onsets)
+        onsets = np.where(np.isnan(onsets), np.nan_to_num(self.keys.states.last_time[rows]), onsets)
+        for alert in paced(zip(rows.tolist(), fields.tolist(), sides.tolist(), onsets.tolist(), strict=True)):
+            self.keys.states.resume_alert(*alert)
 
     def end_episodes(self, rows: np.ndarray) -> None:
         self._log("end_episodes", None, rows)
@@ -110,14 +128,17 @@ class Ledger:
         self._log("forget", None, rows)
         self.keys.remove(rows)
 
-    def advance(self, records: Records, now: float, heard: float, places: np.ndarray) -> Judged:
+    def advance(
+        self, records: Records, places: np.ndarray, now: float, heard: float, is_history: bool = False
+    ) -> Judged:
         """Follow it with `remember`. `places` are the records' in their batch."""
-        rows = records.rows
-        self._log(
-            "advance", [now, heard], rows, places.astype(np.int32) if records.times is None else None, *records[1:]
-        )
-        self.keys.heard[rows], self.keys.hushed[rows] = heard, False
-        return self.judge(self.keys.states, self.keys.policy, records, now, places)
+        keys, rows, header = self.keys, records.rows, [now, heard, is_history]
+        self._log("advance", header, rows, places.astype(np.int32) if records.times is None else None, *records[1:])
+        judged = self.judge(keys.states, keys.policy, records, now, places)
+        # History does not show that a silent key is back, but a key does not fall silent while it is being sent.
+        alive = rows[~keys.silence_suppressed[rows] & ~judged.results.late] if is_history else rows
+        keys.heard[alive], keys.silence_suppressed[alive] = heard, False
+        return judged
 
     def remember(self, rows: np.ndarray, judged: Judged) -> None:
         self.keys.history.append(rows, judged.records, judged.unkept)
@@ -126,20 +147,29 @@ class Ledger:
         self, states: detector.States, policies: np.ndarray, records: Records, now: float, places: np.ndarray
     ) -> Judged:
         rows, times, values, modes, scores, p_values, allowed = records
-        seen, settings = values if scores is None else scores[:, None], self.rules.for_detector
-        verdicts = detector.advance(
-            states, settings, rows, times, seen, modes, policies, model_p_values=p_values, allowed=allowed
+        seen, settings = values if scores is None else np.column_stack([scores, values]), self.rules.for_detector
+        if times is None:
+            times = now + _NEXT_RECORD_SECONDS * places
+        results = detector.advance(
+            states,
+            settings,
+            rows,
+            times,
+            seen,
+            modes,
+            policies,
+            model_p_values=p_values,
+            allowed=allowed,
+            pause=pause,
         )
         if scores is not None:  # The band is the model's, which gives it when it is asked.
             unknown, partial = np.full(values.shape, np.nan), np.isnan(values).any(axis=1)
-            verdicts = replace(
-                verdicts, scores=scores, values=values, partial=partial, expected=unknown, low=unknown, high=unknown
+            results = replace(
+                results, scores=scores, values=values, partial=partial, expected=unknown, low=unknown, high=unknown
             )
-        if times is None:
-            times = now + _NEXT_RECORD_SECONDS * places
-        by_field = verdicts.values, verdicts.expected, verdicts.low, verdicts.high
-        packed = history.pack(times, verdicts.scores, verdicts.flags, *by_field)
-        return Judged(verdicts, packed, verdicts.late if modes[0] & detector.CLOCK else np.ones(len(rows), bool))
+        by_field = results.values, results.expected, results.low, results.high
+        packed = history.pack(times, results.scores, results.flags, *by_field)
+        return Judged(results, packed, results.late if modes[0] & detector.CLOCK else np.ones(len(rows), bool))
 
     def rates(self, row: int) -> dict[str, str]:
         """For each of a key's fields that is judged as a rate, what that is per."""
@@ -148,6 +178,9 @@ class Ledger:
         return dict.fromkeys(
             compress(self.definition.fields or [], self.keys.states.is_counter[row]), self.definition.rates
         )
+
+    def touch_all(self) -> None:
+        self.dirty.update(range(-(-len(self.keys.names) // self.page_rows)))
 
     def _touch(self, rows: np.ndarray) -> None:
         if len(rows) < 64:

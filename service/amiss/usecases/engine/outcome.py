@@ -14,10 +14,10 @@ from amiss.records.pacing import slices
 from amiss.usecases.replies import Document, Tally, errors_of, spread, to_json
 
 if TYPE_CHECKING:
-    from amiss.maths.detector import Verdicts
+    from amiss.maths.detector import Results
 
-Watcher = Callable[[np.ndarray, np.ndarray, "Verdicts"], None]
-"""Is shown each piece of a batch: its records' indices, their keys' rows, and the verdicts."""
+Watcher = Callable[[np.ndarray, np.ndarray, "Results"], None]
+"""Is shown each piece of a batch: its records' indices, their keys' rows, and the results."""
 
 
 def as_slice(indices: np.ndarray) -> np.ndarray | slice:
@@ -46,11 +46,11 @@ class Outcome:
     def size(self) -> int:
         return self.numbers.shape[1]
 
-    def add_verdicts(self, indices: np.ndarray, verdicts: "Verdicts") -> None:
+    def add_results(self, indices: np.ndarray, results: "Results") -> None:
         """`indices` rise."""
         places = as_slice(indices)
-        self.numbers[:, places] = verdicts.scores, verdicts.p_values
-        self.marks[:, places] = verdicts.flags, verdicts.warming_up, verdicts.late, verdicts.partial
+        self.numbers[:, places] = results.scores, results.p_values
+        self.marks[:, places] = results.flags, results.warming_up, results.late, results.partial
 
     def split(self, sizes: Sequence[int]) -> Iterator["Outcome"]:
         """For each of the batches that were joined, with its own indices."""

@@ -10,7 +10,7 @@ import orjson
 from amiss.errors import Conflict
 from amiss.usecases.replies import to_json
 
-FORMAT = 3
+FORMAT = 4
 _START = struct.Struct("<BI")
 
 

@@ -1,4 +1,4 @@
-"""Like keys, from whose normal a new one starts."""
+"""Like keys, from whose history a new one starts."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
@@ -42,7 +42,7 @@ class Peers:
         So the cuts between batches change nothing. Each stretch must be fed before the next is asked for.
         """
         met, firsts, places, counts = np.unique(rows, return_index=True, return_inverse=True, return_counts=True)
-        could_be_peer = self._ledger.keys.history.counts[met, 0] + counts >= self._warm_up
+        could_be_peer = self._ledger.keys.history.counts[met] + counts >= self._warm_up
         peers_records_before = np.concatenate([[0], could_be_peer[places].cumsum()])
         arrivals = np.sort(firsts[np.isin(met, new)])
         start = 0
@@ -61,15 +61,16 @@ class Peers:
             for group, rows in piece:
                 members = np.sort(np.fromiter(self._members[group], np.int64))
                 # Only a key's own records count, or a copy would be taken for a second opinion.
-                warm = members[keys.history.counts[members, 0] >= self._warm_up]
+                warm = members[keys.history.counts[members] >= self._warm_up]
                 warm = warm[keys.states.learned[warm] >= self._warm_up]
-                # A peer in trouble still knows the normal that it left, so it serves if there is no other.
+                # An alerting peer still knows the baseline that it left, so it serves if there is no other.
                 if not (alerting := keys.states.alerting[warm]).all():
                     warm = warm[~alerting]
                 if len(warm):
                     peers = warm[np.argsort(-keys.history.newest(warm)["time"], kind="stable")[:_MOST_PEERS]]
                     detector.adopt(keys.states, rows[0], peers)
-                    self._ledger.overwrite(np.array(rows), keys.states.to_bytes(np.array(rows[:1])))
+                    state = keys.states.to_bytes(np.array(rows[:1]))
+                    self._ledger.overwrite(np.array(rows), state, detector.States.layout())
 
     def _group_of(self, key: str) -> Hashable:
         if self._ledger.definition.holds_series:

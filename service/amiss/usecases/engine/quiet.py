@@ -1,14 +1,20 @@
 """Quiet times, in which records are scored, but neither teach nor alert."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from amiss.records.pacing import slices
+from amiss.records.pacing import paced, slices
 from amiss.usecases.engine.definition import StreamSettings
 from amiss.usecases.engine.keys import Keys
+from amiss.usecases.engine.ledger import Ledger
 from amiss.usecases.engine.patterns import PatternSet
 from amiss.usecases.engine.recurrence import Recurrences
 
 _PAIRS_AT_A_TIME = 1 << 18
+_DAY = 86_400
+# Only a key with a record a day or fewer has a history that reaches further back than either.
+_LONGEST_HISTORY_SECONDS, _MOST_OCCURRENCES = 3653 * _DAY, 200
 
 
 class QuietTimes:
@@ -17,6 +23,10 @@ class QuietTimes:
         starts = np.array([settings.quiet_edge(number, "start") for number in numbers])
         ends = np.array([settings.quiet_edge(number, "end") for number in numbers])
         self._times = Recurrences(starts, ends, repeats, settings.timezone)
+        self._meanings = [
+            (each.get("match", "*"), start, end, repeat, repeat and settings.timezone)
+            for each, start, end, repeat in zip(settings.quiet, starts.tolist(), ends.tolist(), repeats, strict=True)
+        ]
         patterns: dict[str, int] = {}
         self._pattern_of = np.array(
             [patterns.setdefault(each.get("match", "*"), len(patterns)) for each in settings.quiet], int
@@ -60,6 +70,42 @@ class QuietTimes:
                 if own.any():
                     np.maximum(ends, (bits * own).max(axis=1)[matches[:, byte]], out=ends)
         return ends
+
+    def remark_history(self, earlier: "QuietTimes", ledger: Ledger, now: float) -> None:
+        """Makes the marks on the keys' past those of these quiet times, where they were those of `earlier`."""
+        cleared = np.zeros(len(ledger.keys.used), bool)
+        kept, known = set(self._meanings), set(earlier._meanings)
+        removed = [number for number, meaning in enumerate(earlier._meanings) if meaning not in kept]
+        first, last = np.inf, -np.inf
+        for _, rows, intervals in earlier._in_the_past(removed, ledger, now):
+            ledger.mark_quiet(rows, intervals.tolist(), False)
+            cleared[rows], first, last = True, min(first, intervals.min()), max(last, intervals.max())
+        # One that stays may overlap one that has gone.
+        numbers = [number for number, meaning in enumerate(self._meanings) if cleared.any() or meaning not in known]
+        for number, rows, intervals in self._in_the_past(numbers, ledger, now):
+            if self._meanings[number] in known:
+                near = (intervals[:, 1] > first - _DAY) & (intervals[:, 0] < last + _DAY)
+                rows, intervals = rows[cleared[rows]], intervals[near]
+            if len(rows) and len(intervals):
+                ledger.mark_quiet(rows, intervals.tolist(), True)
+
+    def _in_the_past(
+        self, numbers: list[int], ledger: Ledger, now: float
+    ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """Each of these quiet times that has begun, with its keys' rows and its occurrences so far, as (m, 2)."""
+        keys = ledger.keys
+        rows = keys.used.nonzero()[0]
+        latest = np.fmax.reduce(keys.states.last_time[rows], initial=-np.inf) if ledger.definition.timed else now
+        has_begun = self._times.in_force(-np.inf, latest)
+        if not (len(rows) and has_begun[numbers].any()):
+            return
+        matches = self._matches_of(keys, rows)
+        for number in paced(number for number in numbers if has_begun[number]):
+            byte, bit = divmod(int(self._pattern_of[number]), 8)
+            own = rows[matches[:, byte] & 0x80 >> bit > 0]
+            intervals = self._times.between(number, latest - _LONGEST_HISTORY_SECONDS, latest)[-_MOST_OCCURRENCES:]
+            if len(own) and len(intervals):
+                yield number, own, intervals
 
     def _matches_of(self, keys: Keys, rows: np.ndarray) -> np.ndarray:
         if (added := len(keys.names) - len(self._is_matched)) > 0:

@@ -79,11 +79,12 @@ class Rules:
             timezone=settings.timezone,
             timed=definition.timed,
             adapt_after=settings.adapt_after,
+            follows_model=settings.model is not None,
             policies=list(map(_on_scores, self.policies)) if settings.model else self.policies,
         )
 
     def policies_of(self, keys: Sequence[str], types: Mapping[str, str], told: np.ndarray | None = None) -> np.ndarray:
-        """`types` are by a series' name, and `told` by key, as in `Keys.told`."""
+        """`types` are by a series' name, and `told` by key, as in `Keys.declared_kind`."""
         if not self._matchers and not self._definition.holds_series:
             return np.zeros(len(keys), np.int64)
         pieces = in_pieces(
@@ -157,8 +158,9 @@ class Rules:
 
 
 def _on_scores(policy: detector.Policy) -> detector.Policy:
-    """Under a followed model, the detector's one field is the model's score, and only a high one is trouble."""
-    nothing = np.zeros(1)
+    """Under a followed model, the detector judges the model's score, and only a high one is an anomaly."""
+    count = 1 + len(policy.kinds)
+    nothing = np.zeros(count)
     return detector.Policy(
-        np.array([Kind.GAUGE]), np.ones(1, int), nothing, nothing, policy.sensitivity, policy.alert_after
+        np.full(count, Kind.GAUGE), np.ones(count, int), nothing, nothing, policy.sensitivity, policy.alert_after
     )

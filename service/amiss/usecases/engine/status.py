@@ -13,6 +13,7 @@ from amiss.usecases.replies import Document
 
 COUNTS = ("records", "flagged", "late", "skipped", "keys", "open_alerts")
 QUERY_FAILS, ALL_SKIPPED, NOT_ASKED = "its query fails", "all its records are skipped", "its query is not being asked"
+_RENAMED = {"deaf": "downtime", "deaf_until": "downtime_until"}  # from state format 3
 _WARNING_SECONDS = 900
 _LATE_ANSWER_SECONDS = 300
 
@@ -26,9 +27,9 @@ class Status:
     """By kind: when it was last seen, and its warning. Shippers read no replies, so the stream remembers a while."""
     due: float | None = None
     """No key falls silent or expires before this."""
-    deaf: float = 0
-    """The seconds, in all, for which Amiss could not hear. Silence goes by a clock that leaves them out."""
-    deaf_until: float = 0
+    downtime: float = 0
+    """The seconds, in all, for which Amiss could take no records. Silence goes by a clock that leaves them out."""
+    downtime_until: float = 0
     rounds: float = 0
     """Records for each key so far: the clock of incidents in a stream without times."""
     last_id: str = "0"
@@ -41,7 +42,7 @@ class Status:
 
     @classmethod
     def from_bytes(cls, stored: bytes | None) -> "Status":
-        return cls(**orjson.loads(stored or b"{}"))
+        return cls(**{_RENAMED.get(name, name): value for name, value in orjson.loads(stored or b"{}").items()})
 
     def to_bytes(self) -> bytes:
         return orjson.dumps(vars(self))

@@ -1,17 +1,16 @@
-"""What a person says of an alert, and what its key learns from that."""
-
-from typing import Literal
+"""What a person says of an alert. It becomes a mark on its key's history, which a later verdict replaces."""
 
 import numpy as np
 
-from amiss.maths import detector
+from amiss.maths import history
 from amiss.records.times import iso_seconds
 from amiss.usecases.engine import charts
 from amiss.usecases.engine.alerts import ANOMALY
 from amiss.usecases.engine.engine import Engine
+from amiss.usecases.engine.ledger import Verdict
 from amiss.usecases.replies import Document
 
-Verdict = Literal["noise", "real", "normal"]
+__all__ = ["Verdict", "give_verdict", "mark_history"]
 
 
 def give_verdict(engine: Engine, alert: Document, stretch: bytes, verdict: Verdict, now: float) -> Document:
@@ -20,30 +19,45 @@ def give_verdict(engine: Engine, alert: Document, stretch: bytes, verdict: Verdi
     held = open_alerts.open[alert["kind"]].get(row, {})
     is_open = held.get("id") == alert["id"]
     alert = held if is_open else alert
-    if alert["verdict"] == verdict:
+    if (previous := alert["verdict"]) == verdict:
         return alert
     alert = alert | {"verdict": verdict}
-    extent = None
-    if alert["kind"] == ANOMALY and row >= 0:
-        extent = keys.states.extent(row) if is_open else _kept_extent(engine, stretch)
+    extent = _extent(engine, alert, stretch, is_open)
     if not is_open:
         open_alerts.changed.append(alert)
     elif verdict == "real":
         open_alerts.update(row, alert)
     else:
-        by_records = alert["kind"] == ANOMALY and engine.ledger.definition.timed
+        by_records = alert["kind"] == ANOMALY and engine.definition.timed
         time = max(float(keys.states.last_time[row]), iso_seconds(alert["time"])) if by_records else now
         alert = open_alerts.end(row, alert, verdict, time, now)
     if extent is not None:
-        detector.give_verdict(keys.states, row, verdict, extent, is_open)
-        engine.ledger.overwrite(np.array([row]), keys.states.to_bytes(np.array([row])))
+        engine.ledger.give_verdict(np.array([row]), extent[None], verdict, previous, is_open)
     return alert
 
 
-def _kept_extent(engine: Engine, stretch: bytes) -> np.ndarray | None:
-    """How far a closed alert went, in today's fields. Under a followed model there is one number, for its score."""
-    fields = (engine.ledger.definition.fields or [])[: engine.ledger.keys.judged_fields]
-    for header, _ in charts.read_parts(stretch):
+def mark_history(engine: Engine, alert: Document, stretch: bytes) -> None:
+    """With a verdict that was given before the key's history was made."""
+    is_open = alert["state"] == "open"
+    if (extent := _extent(engine, alert, stretch, is_open)) is not None:
+        rows = engine.ledger.keys.find([alert["key"]])
+        engine.ledger.give_verdict(rows, extent[None], alert["verdict"], None, is_open)
+
+
+def _extent(engine: Engine, alert: Document, stretch: bytes, is_open: bool) -> np.ndarray | None:
+    """Its start and end on the key's clock, and its size in each of the detector's fields."""
+    keys, definition = engine.ledger.keys, engine.definition
+    if alert["kind"] != ANOMALY or (row := keys.rows.get(alert["key"])) is None:
+        return None
+    if is_open:
+        return np.hstack(keys.states.extent(row))
+    for header, records in charts.read_parts(stretch):
         if header["extent"]:
-            return np.array([header["extent"].get(name) or 0.0 for name in fields])
+            # Format 3 kept only the sizes. Without times its alerts get a place of their own, before all history.
+            times = [iso_seconds(alert[edge]) for edge in ("time", "ended_time")]
+            if not definition.timed:
+                times = [-times[0], 60 * np.count_nonzero(history.flags_of(records)) - times[0]]
+            # Under a followed model, the score's size is kept under the first field's name.
+            sizes = [header["extent"].get(name) or 0.0 for name in definition.fields or ()]
+            return np.array([*(header.get("interval") or times), *sizes, 0][: 2 + keys.judged_fields], float)
     return None

@@ -1,20 +1,18 @@
 """Looking at a stream's keys and alerts. Nothing here changes them."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from amiss.maths import history
 from amiss.records.pacing import in_pieces, paced
-from amiss.records.times import iso_seconds, iso_time
-from amiss.usecases.engine import alerts, charts
+from amiss.records.times import iso_time
+from amiss.usecases.engine import alerts, key_charts
 from amiss.usecases.engine.alerts import ANOMALY, SILENCE
 from amiss.usecases.engine.engine import Engine
 from amiss.usecases.engine.followed import Followed
-from amiss.usecases.engine.open_alerts import ROUNDING_SECONDS
 from amiss.usecases.replies import Document
 
 _KEYS_SEARCHED_AT_A_TIME = 5000
@@ -53,18 +51,20 @@ def list_keys(engine: Engine, limit: int, cursor: str | None, contains: str = ""
 
 
 def get_key(
-    engine: Engine, key: str, since: float | None = None, until: float | None = None, followed: Followed | None = None
+    engine: Engine,
+    key: str,
+    since: float | None = None,
+    until: float | None = None,
+    followed: Followed | None = None,
+    stretches: Iterable[bytes] = (),
 ) -> Document:
-    row, fields = engine.row_of(key), engine.ledger.definition.fields or []
-    records = charts.in_order(engine.ledger.keys.history.read(row))
-    if since is not None:
-        records = records[records["time"] >= since - ROUNDING_SECONDS]
-    if until is not None:
-        records = records[records["time"] <= until + ROUNDING_SECONDS]
+    """`stretches` are those of its alerts in that time, newest first."""
+    row, fields = engine.row_of(key), engine.definition.fields or []
+    since, until = -np.inf if since is None else since, np.inf if until is None else until
     return _summaries(engine, np.array([row]), _states(engine))[0] | {
         "fields": fields,
         "rates": engine.ledger.rates(row),
-        "recent": charts.documents(records, fields, charts.band_of(records, followed)),
+        "recent": key_charts.of_key(engine, row, since, until, stretches, followed),
         "open_alerts": with_current(engine, engine.open_alerts.of(row), followed),
     }
 
@@ -72,35 +72,6 @@ def get_key(
 def with_current(engine: Engine, listed: Sequence[Document], followed: Followed | None) -> list[Document]:
     reached = _time_reached(engine) if listed else 0
     return [alert | _current(engine, alert, followed, reached) for piece in in_pieces(listed, 200) for alert in piece]
-
-
-def alert_records(engine: Engine, alert: Document, stretch: bytes, followed: Followed | None) -> list[Document]:
-    """The stored parts of its stretch, and from the key's history those that are not stored yet."""
-    keys, fields = engine.ledger.keys, engine.ledger.definition.fields or []
-    stored = charts.read_parts(stretch)
-    shown = stored[0][0]["fields"] if stored else charts.fields_kept(alert, fields)
-    parts = {header["stage"]: charts.with_fields(records, header["fields"], shown) for header, records in stored}
-    if len(parts) < 3 and (row := keys.rows.get(alert["key"])) is not None:
-        past = keys.history.read(row)
-        if alert["id"] in engine.open_alerts.gathered:
-            parts["during"] = history.thinned(
-                charts.with_fields(engine.open_alerts.during(alert, past), fields, shown), charts.DURING
-            )
-        past = charts.with_fields(charts.in_order(past), fields, shown)
-        opened, closed = (iso_seconds(alert[edge]) + ROUNDING_SECONDS for edge in ("time", "closed_time"))
-        opened = parts["before"]["time"][-1] if len(parts.get("before", ())) else opened
-        closed = parts["during"]["time"][-1] if len(parts.get("during", ())) else closed
-        # An open alert's NaN sorts last.
-        before, during, after = np.split(past, past["time"].searchsorted([opened, closed], "right"))
-        live = before[-charts.BEFORE :], history.thinned(during, charts.DURING), after[: charts.AFTER]
-        parts = dict(zip(charts.STAGES, live, strict=True)) | parts
-    records = np.zeros(0, history.record_type(len(shown)))
-    for part in (charts.in_order(parts[stage]) for stage in charts.STAGES if stage in parts):
-        records = charts.joined(records, part[part["time"] > records["time"].max(initial=-np.inf)])
-    if not followed:
-        return charts.documents(records, shown, history.band_of(records))
-    band = charts.band_of(charts.with_fields(records, shown, fields), followed)
-    return charts.documents(records, shown, [part[:, list(map(fields.index, shown))] for part in band])
 
 
 def latest(engine: Engine, start: int, stop: int, followed: Followed | None = None) -> Latest:

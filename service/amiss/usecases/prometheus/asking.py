@@ -141,7 +141,7 @@ def _feed_page(owner: Owner, intake: Intake, history: bool, in_gap: bool, cursor
         raise Conflict("the query has changed, or another worker has taken these steps")
     status = owner.engine.status
     if in_gap and status.last_success:  # No series is silent while Prometheus scrapes nothing.
-        owner.engine.excuse(status.last_success, owner.now)
+        owner.engine.note_downtime(status.last_success, owner.now)
     (outcome,) = owner.feed([intake], history=history)
     status.note_answer(owner.now, owner.definition.settings.step)
     if not owner.definition.started:

@@ -11,7 +11,7 @@ from amiss.records.cells import quote
 from amiss.records.pacing import in_pieces, paced
 from amiss.records.times import iso_seconds
 from amiss.store.catalog import Page
-from amiss.usecases.engine import verdicts, views
+from amiss.usecases.engine import key_charts, verdicts, views
 from amiss.usecases.engine.alerts import ADAPTED, SILENCE, key_digest
 from amiss.usecases.engine.verdicts import Verdict
 from amiss.usecases.replies import Document, to_json
@@ -48,7 +48,7 @@ def list_alerts(
 def get(owner: Owner, alert_id: str) -> bytes:
     engine, followed = owner.engine, owner.followed
     alert, stretch = _stored(owner, alert_id)
-    return to_json(_as_it_stands(owner, alert) | {"records": views.alert_records(engine, alert, stretch, followed)})
+    return to_json(_as_it_stands(owner, alert) | {"records": key_charts.of_alert(engine, alert, stretch, followed)})
 
 
 @operation(changes=True)

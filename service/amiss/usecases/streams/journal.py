@@ -69,7 +69,7 @@ class Journal:
 
     def take(self, changes: Changes, now: float) -> dict[str, str]:
         """Writes `incident` into the new alerts, and gives it by their ids."""
-        if not (updates := self.tracker.updates(changes.alerts, getattr(changes, "rehearsed", ()))):
+        if not (updates := self.tracker.updates(changes.alerts, changes.rehearsed)):
             return {}
         given = self._give_incidents(updates) if any(each.change == Change.OPENED for each in updates) else {}
         as_stored(changes.alerts, given)

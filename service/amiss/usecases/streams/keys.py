@@ -1,11 +1,17 @@
 """Looking at a stream's keys, and forgetting one."""
 
+from collections.abc import Iterator
 from typing import Any
 
+from amiss.records.times import iso_seconds
+from amiss.store.catalog import Page
 from amiss.usecases.engine import views
-from amiss.usecases.replies import to_json
+from amiss.usecases.engine.alerts import key_digest
+from amiss.usecases.replies import Document, to_json
 from amiss.usecases.streams.operations import operation
 from amiss.usecases.streams.owner import Owner
+
+_MOST_STRETCHES = 50
 
 
 @operation(changes=False)
@@ -15,7 +21,19 @@ def list_keys(owner: Owner, limit: int, cursor: str | None, filters: dict[str, A
 
 @operation(changes=False)
 def get(owner: Owner, key: str, since: float | None, until: float | None) -> bytes:
-    return to_json(views.get_key(owner.engine, key, since, until, owner.followed))
+    return to_json(views.get_key(owner.engine, key, since, until, owner.followed, _stretches(owner, key, since, until)))
+
+
+def _stretches(owner: Owner, key: str, since: float | None, until: float | None) -> Iterator[bytes]:
+    """Of the key's latest alerts in that time. They are read only if the chart has buckets."""
+
+    def is_wanted(alert: Document) -> bool:
+        is_earlier = since is not None and iso_seconds(alert["closed_time"]) < since
+        return alert["key"] == key and not is_earlier and (until is None or iso_seconds(alert["time"]) <= until)
+
+    store = owner.context.alerts
+    for alert in store.page(owner.name, Page(_MOST_STRETCHES), is_wanted, key_digest=key_digest(key))[0]:
+        yield store.get(owner.name, alert["id"])[1]
 
 
 @operation(changes=True)

@@ -11,6 +11,7 @@ from amiss.maths.model import Model
 from amiss.settings import MIB
 from amiss.store import alerts, log, parcels, streams, usage
 from amiss.store.lease import Lease, NotOwner, Write, end_lease
+from amiss.usecases.engine import packing
 from amiss.usecases.engine.definition import Definition
 from amiss.usecases.engine.engine import Changes, Engine
 from amiss.usecases.engine.followed import Followed
@@ -94,7 +95,7 @@ class Owner:
     def begin_operation(self, changes: bool) -> None:
         self.now, self._may_start_over = max(self.lease.now(), self.now + 1e-6), True
         if changes and self._engine:
-            self._excuse()
+            self._note_downtime()
 
     def create(self, definition: Definition) -> None:
         self._engine = Engine(definition, self.limits)
@@ -241,8 +242,8 @@ class Owner:
         if self.stored.status:
             self._usage = usage.read(context.redis, name)
             self._reserve_to_load(Definition.from_document(self.stored.definition))
-        else:
-            upgrade(context, name, self.lease, self.stored.definition)
+        if self.stored.definition["state_format"] < packing.FORMAT:
+            upgrade(context, name, self.lease, self.stored)
             self.stored, self._is_watched = context.store.read(name), True
         try:
             still_open = list(chain.from_iterable(context.alerts.open_pages(name)))
@@ -269,16 +270,16 @@ class Owner:
         self.now = self.lease.now()
         # If a record has arrived since the failure, then another owner heard it.
         failing_since = context.failing_since.pop(name, started)
-        self._excuse(failing_since if failing_since >= (self._status.last_arrival or 0) else started)
+        self._note_downtime(failing_since if failing_since >= (self._status.last_arrival or 0) else started)
 
-    def _excuse(self, deaf_since: float = math.inf) -> None:
+    def _note_downtime(self, down_since: float = math.inf) -> None:
         """Silence counts only while Amiss could have heard. Outages before the last arrival are settled."""
         if (heard := self._status.last_arrival) is None:
             return
-        deaf_since = heard if self.notes.get("warning") else deaf_since  # Its query is failing.
-        for since, until in sorted([*self.context.schedule.outages(), (deaf_since, self.now)]):
+        down_since = heard if self.notes.get("warning") else down_since  # Its query is failing.
+        for since, until in sorted([*self.context.schedule.outages(), (down_since, self.now)]):
             if until > max(since, heard):
-                self.engine.excuse(max(since, heard), until)
+                self.engine.note_downtime(max(since, heard), until)
 
     def _writes_of(self, changes: Changes) -> Iterator[Write]:
         yield from map(log.append, self._checkpoints.counted(changes.entries))

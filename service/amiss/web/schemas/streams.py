@@ -282,12 +282,15 @@ class KeyList(Schema):
 
 
 class RecentRecord(Schema):
-    """`values`, `expected`, `low` and `high` are by field name. Counters are given as rates."""
+    """A record, or with `until` a bucket of records. The objects are by field name. Counters are given as rates."""
 
     time = given(str)
+    until = given(str, "The end of a bucket.", always=False)
     score = given(float, nullable=True)
     flag = given(bool, nullable=True)
-    values = given(dict)
+    values = given(dict, "A bucket has its means.")
+    least = given(dict, "Of a bucket.", always=False)
+    most = given(dict, "Of a bucket.", always=False)
     expected = given(dict)
     low = given(dict)
     high = given(dict)
@@ -296,7 +299,7 @@ class RecentRecord(Schema):
 class Key(KeySummary):
     fields = given([str])
     rates = given(dict, "For each field that is judged as a rate, what that is per: `second` or `record`.")
-    recent = given([RecentRecord], "Oldest first. All but the latest are thinned to each field's extremes.")
+    recent = given([RecentRecord], "Oldest first. Buckets and alerts' own records, and then the latest records.")
     open_alerts = given([Alert])
 
 

@@ -1,4 +1,4 @@
-"""Opens the streams that 0.1.0 stored, in state formats 1 and 2. Nothing else knows those formats.
+"""State formats 1 and 2, of release 0.1.0.
 
 A key had three values. The hot one was a head, the detector's hot block less its zero words, the open alerts as JSON,
 and the newest records. The cold one was a stamp and the compressed cold block. The third held older records.
@@ -13,15 +13,17 @@ import cramjam
 import numpy as np
 import orjson
 
-from amiss.maths import detector, history
+from amiss.maths import history
+from amiss.records.times import iso_seconds
 from amiss.settings import Limits
 from amiss.usecases.engine import alerts, packing
 from amiss.usecases.engine.definition import Definition
 from amiss.usecases.engine.engine import Engine
+from amiss.usecases.engine.migration.summary import KNOTS, Summary
+from amiss.usecases.engine.migration.warm_start import PastAlerts, warm_start
 from amiss.usecases.replies import Document
 
-_STAMP_BYTES, _MOST_RECORDS, _BLOCKS = 8, 360, 96
-_PEAKS_KEPT, _RECORDS_A_BLOCK = 5, 64
+_STAMP_BYTES, _BLOCKS, _PEAKS_KEPT = 8, 96, 8
 _DAY_BINS, _WEEK_BINS = 96, 168
 
 
@@ -35,8 +37,8 @@ class StoredKey(NamedTuple):
 
 class _Unpacked(NamedTuple):
     end_time: float
-    hot: bytes
-    cold: bytes
+    hot: np.void
+    cold: np.void
     open_alerts: list[Document]
     records: np.ndarray
 
@@ -50,21 +52,18 @@ def begin(definition: Document, limits: Limits, counts: Mapping[str, int], last_
     return engine
 
 
-def add_keys(engine: Engine, stored: Sequence[StoredKey]) -> None:
+def add_keys(engine: Engine, stored: Sequence[StoredKey], past_alerts: PastAlerts) -> None:
     """What they learned is then in the engine's pages, and not in its log."""
     if not stored:
         return
     keys, status = engine.ledger.keys, engine.status
-    hot_type, cold_type = _block_types(keys.d, keys.judged_fields)
-    unpacked = [_unpack(each, keys.d, hot_type, cold_type) for each in stored]
-    hot = np.frombuffer(b"".join(each.hot for each in unpacked), hot_type)
-    cold = np.frombuffer(b"".join(each.cold for each in unpacked), cold_type)
-    rows = engine.admit([each.key for each in stored])
-    detector.seed(keys.states, rows, _normals(hot, cold, [each.records for each in unpacked], engine.definition))
-    for row, each, last_time in zip(rows.tolist(), unpacked, hot["last_time"].tolist(), strict=True):
-        keys.history.append(np.full(len(each.records), row), each.records, np.zeros(len(each.records), bool))
-        keys.end_time[row] = each.end_time if each.end_time >= last_time else 0
-        keys.hushed[row] = keys.end_time[row] > 0 or any(alert["kind"] == alerts.SILENCE for alert in each.open_alerts)
+    types = _block_types(keys.d, 1 if engine.definition.settings.model else keys.d)
+    unpacked, rows = [_unpack(each, keys.d, *types) for each in stored], engine.admit([each.key for each in stored])
+    warm_start(engine.ledger, rows, [_summary(each, engine.definition) for each in unpacked], past_alerts)
+    for row, each in zip(rows.tolist(), unpacked, strict=True):
+        keys.end_time[row] = each.end_time if each.end_time >= each.hot["last_time"] else 0
+        is_silent = any(alert["kind"] == alerts.SILENCE for alert in each.open_alerts)
+        keys.silence_suppressed[row] = is_silent or keys.end_time[row] > 0
         for alert in each.open_alerts:
             engine.open_alerts.update(row, upgraded_alert(alert, engine.ledger.rates(row)))
     keys.heard[rows] = [each.heard for each in stored]
@@ -99,7 +98,8 @@ def _unpack(stored: StoredKey, d: int, hot_type: np.dtype, cold_type: np.dtype) 
     cold = bytes(cramjam.lz4.decompress_block(stored.cold[_STAMP_BYTES:])) if stored.cold else bytes(cold_type.itemsize)
     open_alerts = list(orjson.loads(rest[:split] or b"{}").values())
     records = _records((stored.history or b"") + rest[split:], d)
-    return _Unpacked(float(head["end_time"]), words.tobytes(), cold[: cold_type.itemsize], open_alerts, records)
+    blocks = words.view(hot_type)[0], np.frombuffer(cold, cold_type, 1)[0]
+    return _Unpacked(float(head["end_time"]), *blocks, open_alerts, records)
 
 
 @np.errstate(all="ignore")
@@ -112,80 +112,67 @@ def _records(stored: bytes, d: int) -> np.ndarray:
 
 
 @np.errstate(all="ignore")
-def _normals(hot: np.ndarray, cold: np.ndarray, records: list[np.ndarray], definition: Definition) -> detector.Normals:
+def _summary(key: _Unpacked, definition: Definition) -> Summary:
     """The old levels and spreads were measured from a field's `centre`, in its `unit`."""
-    settings, unit = definition.settings, np.where(cold["unit"] > 0, cold["unit"], np.nan)
-    of_seasons, of_recent = cold["slopes"][:, 0], cold["slopes"][:, 1]
-    level = cold["centre"] + unit * (of_recent * hot["averages"][:, ::2].swapaxes(1, 2)).sum(axis=2)
+    hot, cold, settings = key.hot, key.cold, definition.settings
+    unit, (of_seasons, of_recent) = cold["unit"], cold["slopes"]
+    m, level = len(unit), cold["centre"] + unit * (of_recent * hot["averages"][::2].T).sum(axis=1)
     # The level's own variance still holds the days before the seasons were known, so only some of it is wander.
-    of_records, of_level = cold["variance"].swapaxes(0, 1)
-    spread = unit * np.sqrt(of_records + np.minimum(of_level, of_records))
-    if not settings.model:
-        expected, low, high = hot["onset_band"].swapaxes(0, 1)
-        left = hot["open"][:, None] & np.isfinite(expected + low + high)
-        deviations = -NormalDist().inv_cdf(settings.false_alarm_rate / 2)
-        level, spread = (
-            np.where(left, expected, level),
-            np.where(left, np.fmin((high - low) / 2 / deviations, spread), spread),
-        )
-    deviation = np.sqrt(of_records)
-    correlation = cold["covariance"][:, 0] / (deviation[:, :, None] * deviation[:, None])
-    correlation[:, np.eye(unit.shape[1], dtype=bool)] = 1
-
+    of_records, of_level = cold["variance"]
+    noise, spread = unit * np.sqrt(of_records), unit * np.sqrt(of_records + np.minimum(of_level, of_records))
     # A negative period was a day with a week. The day's profile was used after one period, and the week's after eight.
-    period, age = np.abs(cold["period"]), cold["refit_time"] - cold["season_start"]
-    used = (period > 0) & (age >= period), (cold["period"] < 0) & (age >= 8 * period)
-    profiles = np.split(cold["profile"].astype(float), [_DAY_BINS], axis=2)
-    day, week = (
-        (unit * of_seasons[:, :, which] * used[which][:, None])[..., None] * (profile + np.roll(profile, -1, 2)) / 2
-        for which, profile in enumerate(profiles)
+    period, age, seasons = abs(cold["period"]), cold["refit_time"] - cold["season_start"], np.zeros((m, KNOTS))
+    used = period > 0 and age >= period, cold["period"] < 0 and age >= 8 * period
+    day, week = np.split(cold["profile"].astype(float), [_DAY_BINS], axis=1)
+    for which, profile in enumerate((np.tile(day, 7), week)):
+        before, past = np.divmod(np.arange(KNOTS) * profile.shape[1] // (KNOTS // 4) / 4, 1)
+        one, other = (profile.take(before.astype(int) + step, axis=1, mode="wrap") for step in range(2))
+        seasons += np.nan_to_num((unit * of_seasons[:, which] * used[which])[:, None] * (one + past * (other - one)))
+
+    alert = None
+    if anomaly := next((each for each in key.open_alerts if each["kind"] == alerts.ANOMALY), None):
+        onset, blamed = iso_seconds(anomaly["time"]), 0 if settings.model else int(hot["blamed"])
+        # The level has followed the anomaly, so the baseline is the one that the alert left.
+        if settings.model:
+            level, noise = _scores_before(key.records, onset)
+            spread, side = noise, 1
+        else:
+            expected, low, high = hot["onset_band"]
+            at_onset = expected - seasons[:, round(onset / period * KNOTS / 7) % KNOTS if period else 0]
+            scale = (high - low) / 2 / -NormalDist().inv_cdf(settings.false_alarm_rate / 2)
+            level, spread = np.where(np.isfinite(at_onset), at_onset, level), np.fmin(scale, spread)
+            side = -1 if anomaly["fields"][0]["value"] < anomaly["fields"][0]["expected"] else 1
+        alert = blamed, side, onset
+
+    # The peaks were by side, statistic, field and block, and the second statistic was the one-step error.
+    peaks = np.sort(np.nan_to_num(cold["peaks"][: 8 * m].reshape(2, 4, m, _BLOCKS)[:, 1]).clip(0))[..., -_PEAKS_KEPT:]
+    is_counter = np.array([name in settings.counters for name in definition.fields or ()])[:m]
+    is_counter |= hot["has_count"][:m] & definition.holds_series
+    return Summary(
+        learned=int(hot["learned"]),
+        seen=np.where(unit > 0, hot["learned"], 0),
+        last_time=hot["last_time"] if hot["has_time"] else np.nan,
+        step=float(np.median(np.diff(key.records["time"]))) if len(key.records) > 1 else 0.0,
+        period=period,
+        baseline=level[:, None] + seasons,
+        trend=np.zeros(m),
+        noise_share=noise / spread,
+        spread=np.repeat(spread[:, None], KNOTS, axis=1),
+        peaks=peaks.swapaxes(0, 1) * (unit / noise)[:, None, None],
+        correlation=cold["covariance"][0] / np.sqrt(np.outer(of_records, of_records)),
+        is_signed=(key.records["values"][:, :m] < 0).any(axis=0) | (level < 0) | bool(settings.model),
+        is_counter=is_counter,
+        count=np.where(is_counter & hot["has_count"][:m], hot["count"][:m], np.nan),
+        alert=alert,
+        records=key.records,
+        record_count=int(hot["learned"]),
     )
 
-    counted = hot["has_count"] & (
-        definition.holds_series or [name in settings.counters for name in definition.fields or ()]
-    )
-    count, count_time = (np.where(counted, hot[part], np.nan)[:, : unit.shape[1]] for part in ("count", "count_time"))
-    times, values = _past(hot, cold, records, definition)
-    return detector.Normals(
-        learned=hot["learned"],
-        last_time=np.where(hot["has_time"], hot["last_time"], np.nan),
-        alerting=hot["open"],
-        blamed=hot["blamed"] * (not settings.model),
-        level=level,
-        spread=spread,
-        correlation=correlation,
-        period=np.where(period > 0, period, np.nan),
-        day=np.where(used[0][:, None, None], day, np.nan),
-        week=np.where(used[0][:, None, None], week, np.nan),
-        count=count,
-        count_time=count_time,
-        times=times,
-        values=values,
-        remembered=np.minimum(hot["learned"], _BLOCKS * _RECORDS_A_BLOCK) * ~np.isnan(times[:, 0]),
-    )
 
-
-def _past(hot: np.ndarray, cold: np.ndarray, records: list[np.ndarray], definition: Definition) -> list[np.ndarray]:
-    """Times and values: a key's records, mirrored to fill the room, with the largest surprises that it remembered."""
-    settings, (k, m) = definition.settings, cold["unit"].shape
-    times, values = np.full((k, _MOST_RECORDS), np.nan), np.full((k, _MOST_RECORDS, m), np.nan)
-    # The peaks were by side, view, field and block, and the second view was the surprise.
-    peaks = cold["peaks"][:, : 8 * m].reshape(k, 2, 4, m, _BLOCKS)[:, :, 1]
-    largest = np.sort(np.nan_to_num(peaks).clip(0))[..., -_PEAKS_KEPT:] * cold["unit"][:, None, :, None]
-    surprises = (largest * np.array([1, -1])[:, None, None]).transpose(0, 3, 1, 2).reshape(k, 2 * _PEAKS_KEPT, m)
-    apart, fields = _MOST_RECORDS // (2 * _PEAKS_KEPT + 2), np.arange(m)
-    places = apart * np.arange(1, 2 * _PEAKS_KEPT + 1)[:, None] + fields % apart
-    # The records of a key in trouble, or of a stream that does not learn, say nothing of what is normal.
-    for key in np.flatnonzero(~hot["open"] & settings.learn & [len(each) > 0 for each in records]):
-        own, count = records[key], min(hot["learned"][key], _MOST_RECORDS)
-        own = own[np.pad(np.arange(len(own)), (_MOST_RECORDS, 0), "reflect")[len(own) + _MOST_RECORDS - count :]]
-        times[key, :count], values[key, :count] = (
-            own["time"],
-            own["score"][:, None] if settings.model else own["values"],
-        )
-        if hot["learned"][key] > _MOST_RECORDS:
-            values[key, places, fields] += surprises[key]
-    return [times, values]
+def _scores_before(records: np.ndarray, onset: float) -> np.ndarray:
+    """The level and scale of a followed model's scores, or NaN if no record is left from before the alert."""
+    scores = records["score"][records["time"] < onset - 0.001].astype(float)
+    return np.array([[np.median(scores)], [scores.std()]]) if len(scores) >= 16 else np.full((2, 1), np.nan)
 
 
 def _block_types(d: int, m: int) -> tuple[np.dtype, np.dtype]:
