@@ -3,9 +3,9 @@ PYTHON ?= python3
 UV := .tools/uv/bin/uv
 BIN := .venv/bin
 CONDA_INSTALL := $(UV) run --quiet --no-project --python $(PYTHON) --with py-rattler scripts/conda_install.py
-export PATH := $(PATH):$(CURDIR)/.tools/redis/bin:$(CURDIR)/.tools/valkey/bin
+export PATH := $(PATH):$(CURDIR)/.tools/redis/bin:$(CURDIR)/.tools/valkey/bin:$(CURDIR)/.tools/node/bin
 
-.PHONY: run demo test lint openapi protobuf bench-setup redis valkey kubernetes runtime development
+.PHONY: run demo test lint openapi protobuf bench-setup redis valkey kubernetes node runtime development
 
 run: runtime redis
 	@exec $(BIN)/amiss serve
@@ -14,7 +14,7 @@ demo: runtime redis
 	@exec $(BIN)/amiss demo
 
 # In CI, a test fails if it lacks a program. Elsewhere it is skipped.
-test: development redis $(if $(CI),kubernetes)
+test: development redis $(if $(CI),kubernetes node)
 	$(BIN)/amiss compile
 	$(BIN)/pytest -n 2 --dist loadfile
 
@@ -53,6 +53,11 @@ valkey: $(UV)
 # For the tests of the Helm chart: helm, and an API server to install it in.
 kubernetes: $(UV)
 	@test -x .tools/kubernetes/bin/helm || $(CONDA_INSTALL) .tools/kubernetes kubernetes-helm kubernetes-server etcd
+
+# For the test of OpenTelemetry's Node SDK.
+node: $(UV)
+	@command -v npm > /dev/null || $(CONDA_INSTALL) .tools/node nodejs
+	@cd tests/integrations/node && npm install --silent --no-package-lock --no-audit --no-fund --ignore-scripts
 
 $(UV):
 	@echo "Installing uv into .tools, and Amiss's locked dependencies into .venv."

@@ -76,7 +76,7 @@ def test_the_sdk_needs_only_an_endpoint(api, stream, monkeypatch, temporality):
 @pytest.mark.parametrize("temporality", ["cumulative", "delta"])
 def test_the_node_sdk_loses_only_the_gauge_that_is_not_a_number(api, stream, temporality):
     folder = Path(__file__).with_name("node")
-    node = needed((folder / "node_modules").exists() and shutil.which("node"), f"The Node SDK in {folder}")
+    node = needed((folder / "node_modules").exists() and shutil.which("node"), "The Node SDK (make node)")
     api.put(stream, {})
     subprocess.run([node, folder / "export.js", f"{api.url}{stream}/otlp/v1/metrics", temporality], check=True)
     found = {}
