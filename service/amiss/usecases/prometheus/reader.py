@@ -92,7 +92,7 @@ class Reader:
         start, due, absences = first_new, self.absences.next_due, self.absences
         missing, ended = dict[str, float](), dict[str, float]()
         steps.turnover[kept:] = absences.turnover ^ (times[kept:] <= absences.turnover_since)
-        records = None
+        records, names = None, np.array(steps.keys, object)
         changes = np.count_nonzero(arrivals | departures, axis=1).tolist()
         for at, time in enumerate(times[first_new:].astype(int).tolist(), first_new):
             if changes[at] or time >= due:
@@ -114,7 +114,7 @@ class Reader:
                 if by_series:
                     order = series.argsort(kind="stable")
                     rows, series = rows[order], series[order]
-                keys, values = list(map(steps.keys.__getitem__, series.tolist())), steps.values[rows, series, None]
+                keys, values = names[series].tolist(), steps.values[rows, series, None]
                 batch = Batch(keys, times[rows], values, {}, ended_keys=ended, missing_keys=missing)
                 self.after = time
                 yield Page(batch, time, warnings, int(gaps[start : at + 1].sum()))
