@@ -92,3 +92,17 @@ def test_the_review_counts_a_week_and_leads_to_the_keys_that_alert(page, card, a
     page.get_by_role("link", name="Week after").click()
     card("Keys that alert most").get_by_role("link", name="db-1").click()
     expect(page.get_by_role("img", name="Chart of latency")).to_be_visible()
+
+
+def test_a_finger_zooms_all_the_suspects_and_the_address_keeps_that(page, api, slow_database):
+    page.set_viewport_size({"width": 390, "height": 900})
+    page.goto(f"{api.url}/#/incidents/{slow_database['id']}")
+    times = page.locator("figure .when")
+    expect(times).to_have_text(["2023-11-15 12:17:20"] * 2)
+    box, screen = page.locator(".u-over").first.bounding_box(), page.context.new_cdp_session(page)
+    for kind, shares in [("touchStart", [0.2]), ("touchMove", [0.4]), ("touchMove", [0.6]), ("touchEnd", [])]:
+        points = [{"x": box["x"] + share * box["width"], "y": box["y"] + 20} for share in shares]
+        screen.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    expect(page).to_have_url(re.compile("since=.*until="))
+    page.reload()
+    expect(times).to_have_text([re.compile("2023-11-15 1(1:5|2:00)")] * 2)

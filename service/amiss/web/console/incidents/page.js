@@ -16,10 +16,11 @@ import { incidentView } from "./view.js";
 const INCIDENTS_A_PAGE = 6;
 const STREAMS_READ = 200;
 const MOST_NAMED = 5;
+const PHONE = matchMedia("(max-width: 860px)");
 
 export function incidentsPage({ root, name, query, signal, onAddress }) {
   const nextSignal = latestOnly(signal);
-  let [view, shown, pagesOnly] = [null, null, true];
+  let [view, shown, pagesOnly, isInUse] = [null, null, true, false];
   const refresh = () => refreshLists();
 
   function listOf(filter, empty) {
@@ -61,6 +62,7 @@ export function incidentsPage({ root, name, query, signal, onAddress }) {
     ),
   );
   const heading = h("h1");
+  wide.onpointerdown = wide.onkeydown = () => (isInUse = true);
   root.append(heading, healthNotices(signal), start, columns);
 
   function show(id) {
@@ -73,11 +75,11 @@ export function incidentsPage({ root, name, query, signal, onAddress }) {
 
   /** On a phone there is room for only the lists or the incident, and the address says which. */
   function follow(id, given) {
-    [name, query] = [id, given];
+    [name, query, isInUse] = [id, given, false];
     columns.classList.toggle("chosen", Boolean(id));
     fill(heading, id ? h("a", { href: "#/incidents" }, "‹ All incidents") : "Incidents");
     if (id && id !== shown) scrollTo(0, 0);
-    show(id ?? paging.first ?? others.first ?? null);
+    show(id ?? (PHONE.matches ? null : (paging.first ?? others.first ?? null)));
   }
 
   onAddress((id, given) => {
@@ -88,9 +90,9 @@ export function incidentsPage({ root, name, query, signal, onAddress }) {
   const refreshLists = poll(2000, signal, async (signal) => {
     await Promise.all([paging, others, closed].map((list) => list.load(signal)));
     document.title = `${paging.first ? "Paging · " : ""}Incidents · Amiss`;
-    // A new page takes the place of any other, unless the reader has chosen what to look at.
+    // A new page takes the place of any other, unless the reader has chosen that one or is at work on it.
     const first = paging.first ?? shown ?? others.first ?? closed.first ?? null;
-    if (!name && first !== shown) {
+    if (!name && !isInUse && !PHONE.matches && first !== shown) {
       show(first);
       refresh();
     }

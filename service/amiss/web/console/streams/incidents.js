@@ -17,7 +17,7 @@ export async function readIncidents(path, stream, state, cursor, signal) {
   for (const incident of page.incidents) {
     let alerts = incident.alerts.filter((alert) => alert.state === state);
     if (!alerts.length) ({ alerts } = await get(`${path}/alerts`, { incident: incident.id, state }, signal));
-    incident.alerts = alerts.slice(0, ALERTS_LISTED).map((alert) => inStream(alert, stream));
+    incident.alerts = alerts.slice(0, ALERTS_LISTED).map((alert) => inStream({ ...alert, stream: null }, stream));
   }
   return page;
 }
