@@ -55,9 +55,11 @@ def test_past_the_budget_only_new_keys_are_refused_and_health_names_their_stream
     assert (small.gauge("amiss_owned_streams"), small.gauge("amiss_streams_without_room")) == (2, 1)
     health = api.get("/health")
     assert (health["status"], health["warnings"][0].split(",")[0]) == ("degraded", f"stream {name!r} refuses new keys")
-    api.delete(other)
+    assert "copies the keys" in api.refusal(413, "PUT", stream, {"fields": ["load"]})
+    api.delete(f"{stream}/key", key="h0")
     assert api.get("/health")["status"] == "ok"
-    api.delete(stream)
+    for path in (stream, other):
+        api.delete(path)
     assert (small.gauge("amiss_owned_streams"), small.gauge("amiss_stream_memory_bytes")) == (0, 0)
 
 

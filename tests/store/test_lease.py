@@ -4,7 +4,7 @@ import pytest
 
 from amiss.errors import Unavailable
 from amiss.store import log
-from amiss.store.lease import Lease, NotOwner, end_lease
+from amiss.store.lease import Lease, NotOwner, end_lease, offer_to
 from amiss.store.stream_keys import stream_keys
 
 DEFINED = ("meta", "definition", "{}")
@@ -35,6 +35,22 @@ def test_an_owner_that_was_deposed_writes_nothing_and_knows_it(connection, name)
         with pytest.raises(NotOwner):
             late()
     assert logged(connection, name) == [b"one", b"two"]
+
+
+def test_an_offer_fences_the_giver_and_keeps_the_stream_for_its_successor(connection, name):
+    first = taken(connection, name, "a")
+    first.commit([DEFINED, log.append(b"one")])
+    first.offer("b")
+    # A caller that lost the giver's reply must still learn that its call may have been stored.
+    assert end_lease(connection, name, first.token) < 60
+    with pytest.raises(NotOwner):
+        first.commit([log.append(b"late")])
+    assert Lease(connection, name, "c").take() == offer_to("b")
+    second = taken(connection, name, "b")
+    first.offer("c")
+    end_lease(connection, name, offer_to("b"))
+    second.commit([log.append(b"two")])
+    assert (second.was_offered, logged(connection, name)) == (True, [b"one", b"two"])
 
 
 def test_ending_a_lease_tells_how_long_it_was_idle_whatever_its_successor_wrote(server, connection, name):

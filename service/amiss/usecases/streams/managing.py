@@ -100,7 +100,7 @@ def _put(
     if is_new:
         owner.create(changed)
     else:
-        owner.engine.configure(changed, owner.now, context.spare_bytes)
+        owner.configure(changed)
     if not changed.settings.asks_the_same(definition.settings):
         owner.note(**dict.fromkeys(owner.notes))
         owner.engine.status.await_answer(owner.now, changed.settings.step if changed.settings.query else None)

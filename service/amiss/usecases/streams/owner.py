@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any, NoReturn
 
-from amiss.errors import NoRoom
+from amiss.errors import NoRoom, TooLarge
 from amiss.maths.model import Model
 from amiss.settings import MIB
 from amiss.store import alerts, log, parcels, streams, usage
@@ -30,6 +30,8 @@ _MANY_ALERTS, _MANY_BYTES = 1000, 4 * MIB
 _USAGE_STORED_EVERY_SECONDS = 2
 # A stream that lacks room for new keys moves only for this share of a budget more, or it would soon move again.
 _ROOM_WORTH_MOVING_FOR = 0.05
+# A change of fields may for a moment go this share past the budget, into the memory that is left for requests.
+_ROOM_FOR_A_COPY = 0.35
 
 
 class Owner:
@@ -102,6 +104,18 @@ class Owner:
         self._journal = Journal(self.context, self.name, self.lease, self._engine)
         self.context.loaded.add(self.name)
 
+    def configure(self, changed: Definition) -> None:
+        """A change of fields copies every key, and holds both copies until it is done."""
+        engine, spare_bytes = self.engine, self.context.spare_bytes
+        if changed.fields != self.definition.fields:
+            copy_bytes = engine.row_count * bytes_of_a_key(changed, self.limits)
+            if copy_bytes > max(spare_bytes, 0) + _ROOM_FOR_A_COPY * self.limits.stream_memory_bytes:
+                raise TooLarge(
+                    f"fields: a change copies the keys, which would take the worker past {self._budget_and_remedy}"
+                )
+            self.count_memory(reserved_bytes=max(copy_bytes - engine.row_count * engine.ledger.keys.key_bytes, 0))
+        engine.configure(changed, self.now, spare_bytes)
+
     def discard(self) -> None:
         """Drops the memory, as of a stream that is gone."""
         self._engine, self.stored = None, self.stored._replace(definition=None)
@@ -160,6 +174,8 @@ class Owner:
         drained, self._drained = self._drained, []
         if drained:
             self.count_memory()
+            if self.engine.row_count > len(self.engine.ledger.keys.rows):  # New keys can have forgotten ones' rows.
+                self.context.shortages.pop(self.name, None)
             if self.engine.row_count != self._usage.rows or self.now > self._usage.time + _USAGE_STORED_EVERY_SECONDS:
                 writes.append(self._store_usage())
             alert_count = sum(len(changes.alerts) for changes in drained)
