@@ -9,11 +9,12 @@ from benchmarks.pages import estates, quality, storm
 from benchmarks.speed.rig import Table, times
 
 OUTAGES = {
-    "one series, to nothing": (1, 0, 100),
-    "one series, to a twentieth": (1, 0.05, 50),
-    "three series": (3, 0, 50),
+    "A steady series, to nothing": (100, quality.is_steady, 1, 0),
+    "A steady series, to a twentieth": (50, quality.is_steady, 1, 0.05),
+    "Three steady series, to nothing": (50, quality.is_steady, 3, 0),
+    "Any series that is never idle, to nothing": (100, quality.is_never_idle, 1, 0),
 }
-"""How many series at once, the share that is left of each, and how many such outages."""
+"""How many outages, in which series, in how many at once, and the share that is left of each."""
 SEED = 1
 """The design was settled on outages of seed 0."""
 
@@ -41,10 +42,7 @@ def machines(data, _):
 
 
 def outages(data, _):
-    rows = (
-        (name, quality.on_outages(*_machines(data), count, at_once, left, SEED))
-        for name, (at_once, left, count) in OUTAGES.items()
-    )
+    rows = ((name, quality.on_outages(*_machines(data), *how, SEED)) for name, how in OUTAGES.items())
     _print("Outages of an hour, put into the machines' busy series", rows)
 
 

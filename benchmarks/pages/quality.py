@@ -65,17 +65,28 @@ def on_machines(estate, updates):
     }
 
 
-def is_busy(series, start):
-    """In the hours before, and around that time of day for two weeks, it kept above a quarter of its median."""
+def _envelope(series, start):
+    """The middle 99% of the values near that time of day, on the 14 days before and in the hour itself; and the median."""
     ago, values = start - series.times, series.values[:, 0]
-    around = (ago > 0) & (ago <= 2 * WEEK) & ((ago + 2 * 3600) % DAY <= 4 * 3600)
-    during = (ago <= 0) & (ago > -OUTAGE_SECONDS)
-    if np.count_nonzero(during) < 10 or not around.any():
-        return False
-    return min(np.quantile(values[around], 0.005), values[during].min()) > np.median(values[around]) / 4 > 0
+    around = values[(ago > -OUTAGE_SECONDS) & (ago <= 2 * WEEK) & ((ago + 2 * 3600) % DAY <= 3 * 3600)]
+    if np.count_nonzero((ago <= 0) & (ago > -OUTAGE_SECONDS)) < 10:
+        return 0, 0, 0
+    return np.quantile(around, [0.005, 0.5, 0.995])
 
 
-def outages(estate, count, at_once, left, seed):
+def is_steady(series, start):
+    """Zero lies below its envelope by half the envelope's width or more, so anyone would see the outage."""
+    low, _, high = _envelope(series, start)
+    return low > (high - low) / 2
+
+
+def is_never_idle(series, start):
+    """It keeps above a quarter of its median, though its bursts may dwarf that."""
+    low, median, _ = _envelope(series, start)
+    return low > median / 4 > 0
+
+
+def outages(estate, count, is_busy, at_once, left, seed):
     """Each is a start, and some busy series that fall to the share `left` of themselves for an hour."""
     random = np.random.default_rng(seed)
     for _ in range(count):
@@ -100,9 +111,9 @@ def with_outage(estate, updates, start, own):
     return None
 
 
-def on_outages(estate, updates, count, at_once, left, seed):
+def on_outages(estate, updates, count, is_busy, at_once, left, seed):
     minutes, alerted = [], 0
-    for start, broken in outages(estate, count, at_once, left, seed):
+    for start, broken in outages(estate, count, is_busy, at_once, left, seed):
         own = updates_of(estate._replace(series=broken))
         alerted += any(each.time >= start and not each.change for each in own)
         minutes.append(with_outage(estate, updates, start, own))
