@@ -26,7 +26,7 @@ def is_rate(stream, key):
     [
         ({}, {}, True),
         ({}, {"metric_types": {"x_total": "gauge"}}, False),
-        ({}, {"metric_types": {"x_total": "counter"}, "counters": np.zeros(40, bool)}, False),
+        ({}, {"metric_types": {"x_total": "counter"}, "counter_starts": np.full(40, np.nan)}, False),
         ({"query": "x_total"}, {}, False),
         ({"rules": [{"match": "x*", "type": "counter"}]}, {"metric_types": {"x_total": "gauge"}}, True),
         ({"rules": [{"match": "y*", "type": "counter"}, {"match": "*", "type": "gauge"}]}, {}, False),

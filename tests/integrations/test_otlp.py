@@ -108,6 +108,17 @@ def test_totals_and_deltas_of_one_name_give_the_same_rates_on_any_worker(anywher
     assert [anywhere.get(stream)[count] for count in ("records", "late")] == [15, 5]
 
 
+@pytest.mark.parametrize("at_a_time", [1, 5])
+def test_a_sum_with_a_new_start_time_has_no_rate_there_though_its_total_did_not_fall(api, stream, at_a_time):
+    api.put(stream, {})
+    samples = [(10, 0, 100), (20, 0, 200), (60, 38, 220), (70, 38, 320), (80, 38, 420)]
+    points = [point(seconds, since=since, as_int=total) for seconds, since, total in samples]
+    for first in range(0, 5, at_a_time):
+        some = points[first : first + at_a_time]
+        post(api, stream, metric("sent", "sum", *some, temporality=CUMULATIVE, is_monotonic=True))
+    assert values(api, stream, "sent") == [None, 10, None, 10, 10]
+
+
 def test_a_sender_may_change_between_deltas_and_totals(api, stream):
     def send(steps, temporality):
         counts = {step: 50 * (step if temporality == CUMULATIVE else 1) + step % 3 for step in steps}

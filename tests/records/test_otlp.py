@@ -54,7 +54,7 @@ def test_each_kind_of_number_is_a_level_a_total_or_a_rate(read):
     )
     rest = {"wait_count": 4, 'wait{quantile="0.9"}': 2}
     assert values(batch) == {"total": 7, "zero": 0, 'zero{a="b"}': 0, "delta": 5, "depth": -3} | rest
-    assert set(np.array(batch.keys)[batch.counters]) == {"total", "wait_count"}
+    assert set(np.array(batch.keys)[~np.isnan(batch.counter_starts)]) == {"total", "wait_count"}
     assert set(batch.times) == {START + 20}
 
 
@@ -175,7 +175,7 @@ def test_a_request_is_read_soundly_or_refused_for_its_damage(as_json, damage):
     except Unreadable:
         assert body != whole
     else:
-        assert len(batch.keys) == len(batch.times) == len(batch.values) == len(batch.counters) == len(points)
+        assert len(batch.keys) == len(batch.times) == len(batch.values) == len(batch.counter_starts) == len(points)
         assert np.isfinite(batch.values[batch.usable()]).all()
 
 

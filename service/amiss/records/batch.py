@@ -25,10 +25,8 @@ class Batch:
     """Series that have left a query's answer though they should go on, and when that was noticed."""
     metric_types: Mapping[str, str] = field(default_factory=dict)
     """By the name of a series: `counter` or `gauge`, as the sender says."""
-    counters: np.ndarray | None = None
-    """(n,) whether each record is a counter's, if the sender says so record by record."""
     counter_starts: np.ndarray | None = None
-    """(n,) with `counters`: when each last began to count, or NaN."""
+    """(n,) if the sender says so record by record: when each one's counter began, or NaN for a gauge's."""
 
     def usable(self) -> np.ndarray:
         """The indices of the records without a fault."""
@@ -45,7 +43,7 @@ def joined(batches: Sequence[Batch]) -> Batch:
         return batches[0]
     starts = accumulate((len(batch.keys) for batch in batches[:-1]), initial=0)
     times = [batch.times for batch in batches if batch.times is not None]
-    told = [(batch.counters, batch.counter_starts) for batch in batches if batch.counters is not None]
+    told = [batch.counter_starts for batch in batches if batch.counter_starts is not None]
     return Batch(
         list(chain.from_iterable(batch.keys for batch in batches)),
         np.concatenate(times) if times else None,
@@ -53,6 +51,5 @@ def joined(batches: Sequence[Batch]) -> Batch:
         {start + at: fault for start, batch in zip(starts, batches, strict=True) for at, fault in batch.faults.items()},
         batches[-1].ended_keys,
         batches[-1].missing_keys,
-        {},
-        *(map(np.concatenate, zip(*told, strict=True)) if len(told) == len(batches) else ()),
+        counter_starts=np.concatenate(told) if len(told) == len(batches) else None,
     )

@@ -7,6 +7,7 @@ from itertools import filterfalse
 
 import numpy as np
 
+from amiss.maths.detector import is_counter
 from amiss.records.choice import CLOCK_NAME, holds_days, is_unix_time
 from amiss.records.table import Table
 from amiss.records.times import is_time, other_parts, time_form, unix_seconds
@@ -54,26 +55,15 @@ def find_key(table: Table, times: np.ndarray | None, taken: Collection[str], war
 
 
 def find_counters(table: Table, fields: Sequence[str], key: Sequence[str], times: np.ndarray | None) -> list[str]:
-    """Those that keep rising within each key, and fall only to start again."""
+    """The detector tells by the values, with the name for a hint."""
     groups = np.zeros(table.size, int)
     for name in key:
         groups = _within(groups, _numbered(table.cells(name)))
-    order, counters = np.lexsort((np.arange(table.size) if times is None else times, groups)), []
+    order, counters = np.arange(table.size) if times is None else np.argsort(times, kind="stable"), []
     for name in filterfalse(_STATISTIC.search, fields):
         values = table.column(name).values
         present = order[~np.isnan(values[order])]
-        same_key = np.diff(groups[present]) == 0
-        before, after = values[present[:-1]][same_key], values[present[1:]][same_key]
-        falls = after < before
-        starts_again = (after[falls] < before[falls] / 2).all() and falls.sum() <= len(after) / 100
-        fewest_rises = 0 if "total" in name.lower() else len(after) / 2
-        if (
-            len(after) >= _FEWEST_RECORDS
-            and starts_again
-            and (after > before).sum() > fewest_rises
-            and after.min() >= 0
-        ):
-            counters.append(name)
+        counters += [name] * is_counter(groups[present], values[present], is_likely="total" in name.lower())
     return counters
 
 

@@ -22,10 +22,10 @@ from collections.abc import Callable
 import numpy as np
 
 from amiss.maths.compiling import announcing
-from amiss.maths.detector.arrivals import ALERT, CLOCK, LIVE, TEACH
+from amiss.maths.detector.arrivals import ALERT, CLOCK, LIVE, RESTARTED, TEACH
 from amiss.maths.detector.batch import advance
 from amiss.maths.detector.contract import Closed, Explanation, Extent, Opened, Policy, Raised, Results, Settings
-from amiss.maths.detector.counters import Kind
+from amiss.maths.detector.counters import Kind, is_counter
 from amiss.maths.detector.marks import give_verdict, mark_quiet
 from amiss.maths.detector.queries import Buckets, read_history
 from amiss.maths.detector.starts import adopt, write_history
@@ -35,6 +35,7 @@ __all__ = [
     "ALERT",
     "CLOCK",
     "LIVE",
+    "RESTARTED",
     "TEACH",
     "Buckets",
     "Closed",
@@ -51,6 +52,7 @@ __all__ = [
     "advance",
     "compile_loop",
     "give_verdict",
+    "is_counter",
     "mark_quiet",
     "read_history",
     "write_history",
@@ -63,4 +65,5 @@ def compile_loop(announce: Callable[[], None] = lambda: None) -> None:
     with announcing(announce):
         advance(states, settings, np.zeros(9, int), None, np.zeros((9, 1)))
         read_history(states, 0, settings)
+        is_counter(np.zeros(1, int), one, True)
         write_history(states, 0, 0, 60, 0, one, one, one, one > 0, one > 0)

@@ -11,6 +11,8 @@ from amiss.maths.detector.compiled import Struct, compiled
 # The bits of a record's mode: it is learned, it may alert, it moves its key's clock and history.
 TEACH, ALERT, CLOCK = 1, 2, 4
 LIVE = TEACH | ALERT | CLOCK
+# Its sender says that the counter began again since the last sample, whether or not the total fell.
+RESTARTED = 8
 
 ARRIVAL_DAYS = 37
 

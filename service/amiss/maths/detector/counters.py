@@ -4,8 +4,9 @@ from enum import IntEnum
 
 import numpy as np
 
+from amiss.maths.compiling import cached_njit
 from amiss.maths.detector import tuning
-from amiss.maths.detector.compiled import Float32, Struct, compiled
+from amiss.maths.detector.compiled import OPTIONS, Float32, Struct, compiled
 
 
 class Kind(IntEnum):
@@ -75,3 +76,25 @@ def note_sample(counter: Counter, value: float, time: float, is_kept: bool) -> N
     if falls or value != counter.sample:
         counter.has_fallen = falls
     counter.sample, counter.time, counter.has_sample = value, time, True
+
+
+def is_counter(series: np.ndarray, values: np.ndarray, is_likely: bool) -> bool:
+    """Of a whole column, oldest first, where `series` numbers each value's key. No key may fall as a gauge does.
+
+    A gauge may also climb in steps, so a column that is not likely by its name must rise in most samples.
+
+    >>> [is_counter(np.zeros(99, int), column, False) for column in (np.arange(99) % 60, np.arange(99) // 4)]
+    [True, False]
+    """
+    counters = np.zeros(series.max(initial=0) + 1, Counter.dtype)
+    _follow(counters, series.astype(np.int64), values.astype(float))
+    fewest = 1 if is_likely else max(tuning.RISES_OF_A_COUNTER, (len(values) - counters["has_sample"].sum()) / 2)
+    return bool(counters["rises"].sum() >= fewest and counters["falls"].max() < 1 and values.min() >= 0)
+
+
+@cached_njit(**OPTIONS)
+def _follow(counters: np.ndarray, series: np.ndarray, values: np.ndarray) -> None:
+    for at in range(len(values)):
+        counter = counters[series[at]]
+        counter.is_counter = counts(counter, Kind.LIKELY_COUNTER.value, values[at])
+        note_sample(counter, values[at], 0.0, True)

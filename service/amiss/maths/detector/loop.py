@@ -224,6 +224,7 @@ def _read(
             if counter.is_counter
             else value
         )
+        value = np.nan if counter.is_counter and context.mode & arrivals.RESTARTED else value
         if not is_late:
             counters.note_sample(counter, sample, time, is_kept)
     reading.value = value

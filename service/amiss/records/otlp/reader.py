@@ -132,7 +132,6 @@ def read_otlp(body: bytes, is_json: bool, limits: Limits, latest_quantiles: Late
     ended[list(records.problems)] = False
     batch = series_batch(records.keys, times, values, ended, records.problems)
     batch.counter_starts = starts[~ended]
-    batch.counters = ~np.isnan(batch.counter_starts)
     return Export(batch, numbers[~ended])
 
 

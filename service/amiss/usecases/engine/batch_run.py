@@ -14,7 +14,7 @@ from amiss.usecases.engine import clock
 from amiss.usecases.engine.alerts import SILENCE
 from amiss.usecases.engine.events import Events
 from amiss.usecases.engine.followed import Followed
-from amiss.usecases.engine.intake import as_stored
+from amiss.usecases.engine.intake import stored_spellings
 from amiss.usecases.engine.ledger import Records
 from amiss.usecases.engine.outcome import Outcome, Watcher, as_slice
 
@@ -52,7 +52,7 @@ class BatchRun:
         usable = self._batch.usable()
         d = self._keys.d
         size = min(_RECORDS_AT_A_TIME, _VALUES_AT_A_TIME // d + 1, _CUBES_AT_A_TIME // d**3 + 1)
-        names = as_stored(self._batch.keys_at(usable), self._ledger.definition, self._keys.rows)
+        names = stored_spellings(self._batch.keys_at(usable), self._ledger.definition, self._keys.rows)
         for piece in slices(len(usable), size):
             self._feed_piece(usable[piece], names[piece])
         if self._batch.missing_keys and self._mode & detector.ALERT:
@@ -143,9 +143,11 @@ class BatchRun:
         if not len(rows):
             return
         status, open_alerts = self._engine.status, self._engine.open_alerts
-        if self._batch.counters is not None and self._batch.times is not None:
-            self._take_declared_kinds(rows, self._batch.counters[indices], self._batch.times[indices])
+        if (starts := self._batch.counter_starts) is not None and self._batch.times is not None:
+            self._take_declared_kinds(rows, ~np.isnan(starts[indices]), self._batch.times[indices])
         records = self._records(indices, rows, self._keys.policy, self._mode)
+        if starts is not None and records.times is not None:
+            records.modes[self._restarted(rows, starts[indices], records.times)] |= detector.RESTARTED
         is_history = not self._mode & detector.ALERT
         judged = self._ledger.advance(records, indices, self._now, self._now - status.downtime, is_history)
         self.outcome.add_results(indices, judged.results)
@@ -164,6 +166,16 @@ class BatchRun:
             self._check_ended(rows, records.times, judged.unkept)
         if self._watcher:
             self._watcher(indices, rows, judged.results)
+
+    def _restarted(self, rows: np.ndarray, starts: np.ndarray, times: np.ndarray) -> np.ndarray:
+        """Which records' counters began between their key's previous record and their own time."""
+        previous = np.nan_to_num(self._keys.states.last_time[rows])
+        if np.count_nonzero(starts > previous):
+            order = np.argsort(rows, kind="stable")
+            follows = np.diff(rows[order]) == 0
+            later, earlier = order[1:][follows], order[:-1][follows]
+            previous[later] = np.maximum(previous[later], times[earlier])
+        return (previous < starts) & (starts < times)
 
     def _take_declared_kinds(self, rows: np.ndarray, counters: np.ndarray, times: np.ndarray) -> None:
         """A sender may change from deltas to totals, or back. A late record does not undo that."""

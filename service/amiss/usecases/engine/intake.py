@@ -57,17 +57,17 @@ class Intake(NamedTuple):
         faults = [(index, *fault) for index, fault in batch.faults.items()]
         about_keys = [batch.ended_keys, batch.missing_keys, batch.metric_types]
         header = [self.definition.to_document(), keys, faults, about_keys, self[2:]]
-        return packing.pack(header, places, batch.times, batch.values, batch.counters, batch.counter_starts)
+        return packing.pack(header, places, batch.times, batch.values, batch.counter_starts)
 
     @classmethod
     def from_bytes(cls, packed: bytes) -> "Intake":
-        (definition, keys, faults, about_keys, rest), (places, times, values, *told) = packing.unpack(packed)
+        (definition, keys, faults, about_keys, rest), (places, times, values, starts) = packing.unpack(packed)
         keys = keys if places is None else list(map(keys.__getitem__, places.tolist()))
         faults = {index: Fault(*fault) for index, *fault in faults}
-        return cls(Definition.from_document(definition), Batch(keys, times, values, faults, *about_keys, *told), *rest)
+        return cls(Definition.from_document(definition), Batch(keys, times, values, faults, *about_keys, starts), *rest)
 
 
-def as_stored(keys: list[str], definition: Definition, stored: Collection[str]) -> list[str]:
+def stored_spellings(keys: list[str], definition: Definition, stored: Collection[str]) -> list[str]:
     """Release 0.2.0 quoted no value that holds a comma. A key that it stored is fed until it is forgotten."""
     if (count := len(definition.settings.key_fields)) < 2 or '"' not in "".join(keys):
         return keys

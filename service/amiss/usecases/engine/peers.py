@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator
 import numpy as np
 
 from amiss.maths import detector
+from amiss.records.labels import split_key
 from amiss.records.pacing import in_pieces, paced
 from amiss.records.prometheus.series import labels_of
 from amiss.usecases.engine.ledger import Ledger
@@ -77,8 +78,5 @@ class Peers:
             parts = labels_of(key)
         else:
             names = self._settings.key_fields
-            values = key.split(",") if len(names) > 1 else [key]
-            if len(values) != len(names):  # Commas in a value hide where the next one starts.
-                return key
-            parts = dict(zip(names, values, strict=True))
+            parts = dict(zip(names, split_key(key, len(names)), strict=False))
         return tuple(part for part in parts.items() if part[0] not in self._settings.peers)
