@@ -55,6 +55,16 @@ def test_each_field_s_spike_is_charted_where_it_was_and_no_hour_is_empty(history
         assert len(stream.key(since=START + 3600 * hour, until=START + 3600 * (hour + 1))["recent"]) >= 6
 
 
+def test_a_daily_key_shows_each_record_once_at_its_own_time():
+    stream, batch = Stored(), noise(700, every=DAY)
+    batch.values[400:403] += 100
+    assert stream.feed(batch)["alerts"]
+    points = stream.key()["recent"]
+    assert times_of(points).tolist() == batch.times.tolist()
+    assert column(points, "values") == pytest.approx(batch.values[:, 0], abs=1e-3)
+    assert len(stream.key(since=batch.times[10], until=batch.times[19])["recent"]) == 10
+
+
 def test_a_long_range_of_a_wide_key_is_merged_and_keeps_its_extremes():
     stream, batch = Stored(40), noise(20 * 144, d=40, every=600)
     batch.values[1000, 33] += 500

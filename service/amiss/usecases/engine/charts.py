@@ -105,7 +105,7 @@ def coarsened(buckets: Buckets, most: int) -> Buckets:
     """Neighbours are merged until there are no more than `most`."""
     if len(buckets.start) <= most:
         return buckets
-    width = _COARSEST_SECONDS * np.ceil((buckets.until - buckets.start).sum() / most / _COARSEST_SECONDS)
+    width = _COARSEST_SECONDS * max(np.ceil((buckets.until - buckets.start).sum() / most / _COARSEST_SECONDS), 1)
     while len(firsts := np.diff(buckets.start // width, prepend=np.nan).nonzero()[0]) > most:
         width += _COARSEST_SECONDS * np.ceil(width / _COARSEST_SECONDS / 8)
 

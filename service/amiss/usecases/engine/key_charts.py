@@ -34,10 +34,12 @@ def of_key(
     buckets = _buckets(engine, row, since, min(until, first - ROUNDING_SECONDS))
     # A slow key's bucket may hold nothing but the first of the latest records.
     buckets = charts.chosen(buckets, (buckets.until <= first) | (buckets.least < buckets.most).any(axis=1))
+    buckets, leeway = _dated(buckets, latest["time"])
+    buckets = charts.chosen(buckets, (buckets.until >= since) & (buckets.start <= until))
     room, shown_from = _MOST_STRETCH_VALUES, first
     for stretch in paced(stretches):
         for kept, run in reversed(_whole_runs(stretch, fields)):
-            within = (buckets.start >= run["time"][0] - ROUNDING_SECONDS) & (buckets.until <= run["time"][-1])
+            within = (buckets.start >= run["time"][0] - leeway) & (buckets.until <= run["time"][-1] + leeway)
             for part in (each for each in buckets if each.ndim == 2):
                 part[np.ix_(within, list(map(fields.index, kept)))] = np.nan
             # Alerts that follow each other closely have some records in common.
@@ -47,6 +49,7 @@ def of_key(
         if room <= 0:
             break
     buckets = charts.chosen(buckets, ~np.isnan(buckets.mean).all(axis=1))
+    buckets = buckets._replace(start=np.maximum(buckets.start, since + ROUNDING_SECONDS))
     most = max(_MOST_BUCKET_VALUES // len(fields), _FEWEST_BUCKETS)
     return charts.in_time(_bucket_points(charts.coarsened(buckets, most), fields, fields, followed) + points)
 
@@ -72,9 +75,8 @@ def of_alert(engine: Engine, alert: Document, stretch: bytes, followed: Followed
     if row is not None and keys.history.counts[row] > history.FULL and until - since > _FINEST_BUCKET_SECONDS:
         buckets = _buckets(engine, row, since, until)
         unseen = times.searchsorted(buckets.start) == times.searchsorted(buckets.until)
-        points += _bucket_points(
-            charts.coarsened(charts.chosen(buckets, unseen), charts.DURING), shown, fields, followed
-        )
+        buckets, _ = _dated(charts.chosen(buckets, unseen), keys.history.read(row)["time"])
+        points += _bucket_points(charts.coarsened(buckets, charts.DURING), shown, fields, followed)
     return charts.in_time(points)
 
 
@@ -117,6 +119,16 @@ def _buckets(engine: Engine, row: int, since: float, until: float) -> detector.B
     buckets = detector.read_history(keys.states, row, engine.ledger.rules.for_detector)
     buckets = charts.chosen(buckets, (buckets.until > since + ROUNDING_SECONDS) & (buckets.start < until))
     return charts.of_fields(buckets, list(range(keys.judged_fields - keys.d, keys.judged_fields)))
+
+
+def _dated(buckets: detector.Buckets, latest_times: np.ndarray) -> tuple[detector.Buckets, float]:
+    """A slow key's bucket holds one record, which is about at its middle. Also gives how far off that may be."""
+    step = float(np.median(np.diff(latest_times)))
+    if step <= _FINEST_BUCKET_SECONDS:
+        return buckets, ROUNDING_SECONDS
+    is_one, middles = buckets.until - buckets.start < 1.5 * step, (buckets.start + buckets.until) / 2
+    start, until = np.where(is_one, middles, [buckets.start, buckets.until])
+    return buckets._replace(start=start, until=until), step / 2
 
 
 def _record_points(
