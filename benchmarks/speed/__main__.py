@@ -24,6 +24,7 @@ PARTS = {
     "spreading": "spreading.run",
     "waits": "owners.waits",
     "idle": "owners.idle",
+    "alerts": "owners.alerts",
     "reading": "reading.run",
     "backtest": "backtest.run",
     "resources": "resources.run",

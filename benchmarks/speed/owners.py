@@ -5,7 +5,9 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import count as count_from
 
+from amiss.store.stream_keys import stream_keys
 from benchmarks.speed import fleets, made, rig
 from benchmarks.speed.fleets import RECORDS, STREAM, Fleet
 from benchmarks.speed.remote_write import Series
@@ -93,3 +95,26 @@ def _longest_wait(amiss: Amiss, work: Callable[[], object]) -> tuple[float, floa
     over.set()
     asking.join()
     return taken, max(waited)
+
+
+def alerts(seconds: int, quick: bool) -> None:
+    """Keys alert together and recover, until the stream has that many closed alerts."""
+    columns = ("Closed alerts", "Fields", "Alerts and their lists, MB", "Charts, MB", "Outbox, MB", "Incidents, MB")
+    table = rig.Table("What closed alerts take in Redis, with no Alertmanager", *columns)
+    for count, width in [(20_000, 1)] if quick else [(100_000, 1), (20_000, 8)]:
+        with rig.amiss() as amiss:
+            (fleet := Fleet.of_hosts(10_000 // width, width)).mature(amiss, records=500)
+            send, server, keys = fleet.sender(amiss), fleets.redis_of(amiss), stream_keys(fleets.NAME)
+            for round_ in count_from(1):
+                if server.zcard(keys.alerts_by_closing) >= count:
+                    break
+                list(map(send, fleet.bodies(3, shift=500 * 2**round_)))
+                while fleets.counts(amiss)["open_alerts"] > len(fleet.keys) // 100:
+                    list(map(send, fleet.bodies(10)))
+            sizes = {key.decode(): server.memory_usage(key, samples=0) / 1e6 for key in server.scan_iter()}
+            charts, outbox = (
+                sum(sizes.pop(key) for key in list(sizes) if part in key) for part in ("stretches", "outbox")
+            )
+            lists = sum(sizes.pop(key) for key in list(sizes) if key in keys and ("alert" in key or "incident" in key))
+            incidents = sum(size for key, size in sizes.items() if key not in keys)
+            table.row(server.zcard(keys.alerts_by_closing), width, lists, charts, outbox, incidents)

@@ -111,9 +111,11 @@ def test_equal_streams_move_only_where_that_evens_them(before, after):
     assert sorted((list(owners.values()).count(worker) for worker in budgets), reverse=True) == after
 
 
-def test_memory_is_shared_by_budget_and_a_leaving_worker_leaves_out_what_fits_nowhere():
+def test_scarce_memory_is_shared_by_budget_and_a_leaving_worker_leaves_out_what_fits_nowhere():
     sizes, budgets = {f"s{at}": (GIB // 20, 0.0) for at in range(40)}, {"a": GIB, "b": 3 * GIB}
     settle(sizes, owners := dict.fromkeys(sizes, "b"), budgets)
     assert Counter(owners.values()) == {"a": 10, "b": 30}
     successors = Balance(reports(sizes, owners, budgets)).successors({"large": (GIB, 1.0), "huge": (2 * GIB, 0.0)})
     assert successors == {"large": "b"}
+    settle(sizes, owners, {"a": 10 * GIB, "b": 30 * GIB})
+    assert is_even(Counter(owners.values()).values()), "with ample memory, budgets do not matter"

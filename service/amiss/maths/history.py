@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 from numba import njit
 
+from amiss.maths.allocation import lazy_zeros
 from amiss.maths.compiling import cached_njit
 
 BAND = ("expected", "low", "high")
@@ -38,7 +39,8 @@ class History:
         """How many records have ever entered each ring."""
         # A fleet's keys fill their rings in step, so the same place of neighbouring keys lies side by side.
         self._neighbours = min(max(k, 1), _NEIGHBOURS)
-        self._words = np.zeros((-(-k // self._neighbours), FULL, self._neighbours, record_type(d).itemsize // 8))
+        shape = -(-k // self._neighbours), FULL, self._neighbours, record_type(d).itemsize // 8
+        self._words = lazy_zeros(shape, np.float64)
         self._by_key = self._words.swapaxes(1, 2)
 
     def append(self, rows: np.ndarray, records: np.ndarray, skipped: np.ndarray) -> None:

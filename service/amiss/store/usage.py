@@ -14,6 +14,8 @@ class Usage(NamedTuple):
     load: float = 0
     time: float = 0
     """When it had that load."""
+    refused_since: float | None = None
+    """When it first fitted in no worker. Its keys are not silent from then on, since nobody could hear them."""
 
 
 def store(usage: Usage) -> Write:

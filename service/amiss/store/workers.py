@@ -24,6 +24,7 @@ class Report(msgspec.Struct):
     load: float = 0
     shortages: list[str] = []
     """A sentence for each stream that lacks memory."""
+    release: tuple[int, ...] = ()
 
     @property
     def spare_bytes(self) -> int:

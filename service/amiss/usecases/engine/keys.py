@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from amiss.maths import history
+from amiss.maths.allocation import lazy_zeros
 from amiss.maths.detector import States
 from amiss.records.pacing import slices
 from amiss.settings import Limits
@@ -31,7 +32,7 @@ class Keys:
         self._allocate(0)
 
     def _allocate(self, capacity: int) -> None:
-        self.states = States.fresh(capacity, self.judged_fields)
+        self.states = _with_room(capacity, self.judged_fields)
         self.history = history.History(capacity, self.d)
         self.used = np.zeros(capacity, bool)
         self.policy = np.zeros(capacity, np.int64)
@@ -110,7 +111,7 @@ class Keys:
         """`sources[j]` is the old index of new field j, or None for a new one."""
         states, past, counts = self.states, self.history, self.history.counts
         self.d = len(sources)
-        self.states, self.history = States.fresh(len(counts), self.d), history.History(len(counts), self.d)
+        self.states, self.history = _with_room(len(counts), self.d), history.History(len(counts), self.d)
         self.history.counts[:] = counts
         for rows in self.in_pieces(self.used.nonzero()[0]):
             self.states.put(rows, states.take(rows).with_fields(sources))
@@ -138,3 +139,10 @@ class Keys:
         """By the names under which they are stored."""
         own = {name: column for name, column in vars(self).items() if isinstance(column, np.ndarray)}
         return own | {"record_counts": self.history.counts}
+
+
+def _with_room(capacity: int, d: int) -> States:
+    """Fresh states, which take memory only as their rows are used."""
+    none = States.fresh(0, d)
+    parts = none.keys, none.fields, none.matrices
+    return States(*(lazy_zeros((capacity, *part.shape[1:]), part.dtype) for part in parts))

@@ -18,6 +18,8 @@ Sizes = Mapping[str, tuple[int, float]]
 _NEGLIGIBLE_LOAD = 0.0005
 # Evening out load may fill a worker this far. The rest is for its own streams to grow.
 _FULLEST = 0.8
+# Workers whose budgets are this many times the mean use get equal shares of memory. Smaller ones get less.
+_AMPLE = 3
 
 
 class Balance:
@@ -27,8 +29,9 @@ class Balance:
         self._addresses = [report.address for report in reports]
         self._budgets = np.array([report.budget_bytes for report in reports], float)
         self._use = np.array([(report.memory_bytes, report.load) for report in reports], float).reshape(-1, 2)
-        self._shares = np.column_stack([self._budgets / self._budgets.mean(), np.ones(len(reports))])
-        """Relative to the average worker: one with twice the budget should hold twice the bytes."""
+        room = np.minimum(self._budgets, _AMPLE * self._use[:, 0].mean() + 1)
+        self._shares = np.column_stack([room / room.mean(), np.ones(len(reports))])
+        """Relative to the average worker."""
 
     def moves(self, giver: str, sizes: Sizes, margin: float, most: int) -> list[tuple[str, str]]:
         """Each a stream of the giver's and its successor, the best first. `margin` is a share of the mean use."""

@@ -1,8 +1,10 @@
 """What all of one worker's streams share."""
 
+import re
 import secrets
 import threading
 import time
+from importlib.metadata import version
 from typing import NamedTuple
 
 from amiss.errors import NotFound
@@ -19,6 +21,7 @@ from amiss.usecases.model_cache import ModelCache
 from amiss.usecases.streams.load import Load
 
 _SHORTAGE_SHOWN_SECONDS, _MOST_SHORTAGES_SHOWN = 900, 20
+_RELEASE = tuple(map(int, re.findall(r"\d+", version("amiss"))[:3]))
 
 
 class Shortage(NamedTuple):
@@ -73,13 +76,13 @@ class Context:
             self.limits.stream_memory_bytes,
             self.load.cores,
             [shortage.text for shortage in self.shortages.values()][:_MOST_SHORTAGES_SHOWN],
+            _RELEASE,
         )
         self.fleet = self.workers.report(own, self._has_receivers)
         return self.fleet.reports
 
     def other_workers(self) -> list[Report]:
-        """Those that may be handed a stream."""
-        return [report for report in self.report() if report.address != self.address and not report.is_leaving]
+        return [report for report in self.report() if report.address != self.address and takes_streams(report)]
 
     def worker_with_room(self, wanted_bytes: int) -> str | None:
         """The one with the most, if that is enough."""
@@ -91,6 +94,11 @@ class Context:
         self.shortages[name] = Shortage(text, wanted_bytes, time.monotonic())
         if is_news:
             self.report()
+
+
+def takes_streams(worker: Report) -> bool:
+    """An older release may not read what this one has stored."""
+    return not worker.is_leaving and worker.release >= _RELEASE
 
 
 def no_stream(name: str) -> NotFound:

@@ -285,7 +285,7 @@ class Owner:
         self._is_watched |= self._status.counts["open_alerts"] > 0
         self.now = self.lease.now()
         # If a record has arrived since the failure, then another owner heard it.
-        failing_since = context.failing_since.pop(name, started)
+        failing_since = min(context.failing_since.pop(name, started), self._usage.refused_since or started)
         self._note_downtime(failing_since if failing_since >= (self._status.last_arrival or 0) else started)
 
     def _note_downtime(self, down_since: float = math.inf) -> None:
@@ -329,7 +329,8 @@ class Owner:
                 f"stream {self.name!r} is not being served: it needs {wanted_bytes:,} bytes, which would take any "
                 f"worker past {self.limits.named('stream_memory_bytes')}; add memory or replicas, or delete streams"
             )
-            context.failing_since.setdefault(self.name, self.now)
+            if self._usage.refused_since is None:
+                self.lease.commit([usage.store(self._usage._replace(refused_since=self.now))], frees_memory=True)
             context.note_shortage(self.name, text, wanted_bytes)
             raise NoRoom(text)
         context.shortages.pop(self.name, None)

@@ -7,6 +7,7 @@ from gevent.pool import Pool
 
 from amiss.store.claims import Claim
 from amiss.usecases.streams.balance import Balance
+from amiss.usecases.streams.context import takes_streams
 from amiss.usecases.streams.routing import Streams
 
 _CLAIM_SECONDS = 5
@@ -43,7 +44,7 @@ class Spreading:
 
     def _plan(self, most: int) -> list[tuple[str, str]]:
         streams, now = self._streams, time.monotonic()
-        reports = [report for report in streams.fleet.reports if not report.is_leaving]
+        reports = list(filter(takes_streams, streams.fleet.reports))
         if (addresses := {report.address for report in reports}) != self._addresses:
             self._addresses, self._changed_at = addresses, now
         if len(reports) < 2 or streams.address not in self._addresses or now < self._changed_at + _QUIET_SECONDS:
