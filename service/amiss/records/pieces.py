@@ -68,13 +68,11 @@ class Columns(Piece):
         return np.full(self.size, np.nan) if column is None else column() if callable(column) else column
 
     def matrix(self, keys: Sequence[Key]) -> np.ndarray | None:
-        if self._numbers is None or not all(map(self._places.__contains__, keys)):
+        if self._numbers is None or list(keys) == list(self._places):
+            return self._numbers
+        if not all(map(self._places.__contains__, keys)):
             return None
-        return (
-            self._numbers
-            if list(keys) == list(self._places)
-            else self._numbers[:, list(map(self._places.__getitem__, keys))]
-        )
+        return self._numbers[:, list(map(self._places.__getitem__, keys))]
 
 
 class Rows(Piece):

@@ -7,6 +7,7 @@ from scipy.special import digamma, gammaincinv, gammaln, zeta
 
 from amiss.errors import Unusable
 from amiss.maths.checks import numbers
+from amiss.maths.compiling import cached_njit
 from amiss.maths.densities.base import LOG_2PI, SCORE_CAP, Fit, Recipe
 from amiss.maths.densities.independent import Independent
 from amiss.maths.progress import Progress, unwatched
@@ -29,7 +30,7 @@ class Gamma(Independent):
     def __init__(self, shape: np.ndarray, scale: np.ndarray, location: np.ndarray, point_mass: np.ndarray) -> None:
         super().__init__(shape=shape, scale=scale, location=location, point_mass=point_mass)
         self._shape, self._scale, self._location, self._mass = (
-            value[:, None] for value in (shape, scale, location, point_mass)
+            value[:, None].copy() for value in (shape, scale, location, point_mass)
         )
         self._mean = self._shape * self._scale
         self._constant = np.log(self._mean) + _log_normaliser(self._shape) - np.log1p(-self._mass)
@@ -113,11 +114,7 @@ class Gamma(Independent):
         return scores
 
     def surprises(self, columns: np.ndarray) -> np.ndarray:
-        ratios = self._ratios(columns)
-        idle = (ratios == 0) & (self._mass > 0)
-        # Up to shape 1 the smallest values are the likeliest, so they are no surprise.
-        ratios = np.where((self._shape <= 1) & (ratios >= 0), np.maximum(ratios, 1), ratios)
-        return np.where(idle, self._score_at_location, self._shape * (ratios - 1 - np.log(ratios)))
+        return _surprises(np.ascontiguousarray(self._ratios(columns)), self._shape, self._mass, self._score_at_location)
 
     def quantiles(self, levels: np.ndarray) -> np.ndarray:
         busy_levels = np.maximum(levels - self._mass, 0) / (1 - self._mass)
@@ -202,3 +199,18 @@ def _fit_location(column: np.ndarray, least_variance: float, recipe: Recipe) -> 
     bounds = np.log([max(nearest / 100, 4 * np.spacing(abs(smallest))), farthest])
     best = minimize_scalar(lambda at: fit_at(at)[0], bounds=bounds, method="bounded", options={"xatol": 1e-7}).x
     return smallest - (np.exp(best) if fit_at(best)[1] > 1 else nearest)
+
+
+@cached_njit(error_model="numpy")
+def _surprises(ratios: np.ndarray, shapes: np.ndarray, masses: np.ndarray, at_location: np.ndarray) -> np.ndarray:
+    """Overwrites the (d, n) ratios; the rest are (d, 1). Most requests explain one record, where NumPy is slow."""
+    for field, row in enumerate(ratios):
+        shape = shapes[field, 0]
+        for record, ratio in enumerate(row):
+            if ratio == 0 and masses[field, 0] > 0:
+                row[record] = at_location[field, 0]
+            elif shape <= 1 and 0 <= ratio <= 1:
+                row[record] = 0  # Up to shape 1 the smallest values are the likeliest.
+            else:
+                row[record] = shape * (ratio - 1 - np.log(ratio))
+    return ratios

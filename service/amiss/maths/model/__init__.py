@@ -7,6 +7,7 @@ import numpy as np
 
 from amiss.errors import Unusable
 from amiss.maths.checks import numbers, remarks, section, texts
+from amiss.maths.compiling import cached_njit
 from amiss.maths.densities import FAMILIES
 from amiss.maths.densities.base import SCORE_CAP, Density
 from amiss.maths.model.calibration import Calibration
@@ -14,6 +15,7 @@ from amiss.maths.model.partial import PartialScorer, by_fields_present
 from amiss.maths.model.reference import Reference
 
 FEW_RECORDS = "Too few records for this false-alarm rate"
+LARGEST_FLOAT = float(np.finfo(float).max)
 
 
 class Judgement(NamedTuple):
@@ -154,8 +156,21 @@ class Model:
 def _explain(density: Density, values: np.ndarray, rate: float) -> np.ndarray:
     """The four parts of an `Explanation` of complete (m, d) values, (4, m, d)."""
     parts = density.expect(values, rate)
-    if np.count_nonzero(np.isfinite(parts)) < parts.size:
-        np.nan_to_num(parts, copy=False)
-    surprise = np.maximum(parts[3], 1e-12)
-    parts[3] = surprise / np.add.reduce(surprise)
+    _surprises_to_shares(parts)
     return parts.mT
+
+
+@cached_njit(error_model="numpy")
+def _surprises_to_shares(parts: np.ndarray) -> None:
+    """In place, for what `Density.expect` gave. Whatever overflowed there becomes finite."""
+    numbers = parts.reshape(-1)
+    for index, number in enumerate(numbers):
+        numbers[index] = min(max(number, -LARGEST_FLOAT), LARGEST_FLOAT) if number == number else 0.0
+    surprises = parts[3]
+    for record in range(surprises.shape[1]):
+        total = 0.0
+        for field in range(len(surprises)):
+            surprises[field, record] = min(max(surprises[field, record], 1e-12), SCORE_CAP)
+            total += surprises[field, record]
+        for field in range(len(surprises)):
+            surprises[field, record] /= total

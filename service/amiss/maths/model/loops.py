@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from amiss.maths.densities.gamma import Gamma
 from amiss.maths.model import Model
 from amiss.maths.model.drift import Monitor
 from amiss.maths.model.segments import Segments
@@ -14,4 +15,5 @@ def compile_loops() -> None:
     model = Model.from_document(document | {"threshold": 9, "false_alarm_rate": 0.001})
     values, members = np.zeros((2, 2)), np.arange(2)
     Segments(["kind"], ["a"], [model, model]).judge(values, members)
+    Gamma(*np.ones((4, 2)) / 2).expect(values + 1, 0.01)
     Monitor(Segments([], [], [model])).sketch(values, 0 * members, model.judge(values).p_values, members)

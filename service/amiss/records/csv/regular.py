@@ -6,7 +6,7 @@ It gives None at the first thing that it does not expect, and then the general r
 import io
 from contextlib import suppress
 from csv import Error
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import chain
 from typing import Any
 
@@ -25,11 +25,16 @@ class RegularLines(Columns):
     def __init__(self, block: bytes, layout: Layout, numbers: np.ndarray) -> None:
         self._numeric = tuple(layout.numeric)
         self._cells = cells = _QuotedCells(block, layout) if b'"' in block else _PlainCells(block, layout)
-        others = {key: partial(cells.at, place) for place, key in enumerate(layout.keys) if place not in self._numeric}
+        others = {layout.keys[at]: partial(cells.at, at) for at in _text_places(len(layout.keys), self._numeric)}
         super().__init__(len(numbers), layout.keys, others, numbers)
 
     def cells(self, key: Key) -> list[Any]:
         return self._cells.at(self._numeric[self._places[key]]) if key in self._places else super().cells(key)
+
+
+@lru_cache(64)
+def _text_places(width: int, numeric: tuple[int, ...]) -> list[int]:
+    return sorted(set(range(width)).difference(numeric))
 
 
 class _PlainCells:

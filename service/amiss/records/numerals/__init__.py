@@ -4,6 +4,7 @@ It gives None at the first thing that it does not expect, and then another reade
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -26,8 +27,7 @@ def read_lines(block: bytes, delimiter: str, width: int, numeric: Sequence[int])
     >>> read_lines(b"a;1.5\\r\\nb;2", ";", 2, [1]).tolist(), read_lines(b"a;1,5", ";", 2, [1])
     ([[1.5], [2.0]], None)
     """
-    is_numeric = np.zeros(width, bool)
-    is_numeric[list(numeric)] = True
+    is_numeric = _mask(width, tuple(numeric))
     numbers = scanning.scan_lines(_codes(block.rstrip(b"\r\n") + b"\n"), ord(delimiter), is_numeric)
     return numbers if len(numbers) else None
 
@@ -35,6 +35,11 @@ def read_lines(block: bytes, delimiter: str, width: int, numeric: Sequence[int])
 def compile_loops() -> None:
     read_rows(b"[0]")
     read_lines(b"0", ",", 1, [0])
+
+
+@lru_cache(64)
+def _mask(width: int, places: tuple[int, ...]) -> np.ndarray:
+    return np.isin(np.arange(width), places)
 
 
 def _codes(text: bytes) -> np.ndarray:
