@@ -286,7 +286,7 @@ def _holds_units(row: _Row, numeric: list[int]) -> bool:
 
 def _told_apart(cells: list[str], above: list[str]) -> list[str]:
     """Names that repeat get that of their group, which stands above its first column."""
-    groups: list[str] = list(accumulate(above + [""] * len(cells), lambda before, group: group or before))
+    groups = list(accumulate(above + [""] * len(cells), lambda before, group: group or before, initial=""))[1:]
     counts = Counter(cells)
     return [f"{groups[at]} {cell}".strip() if cell and counts[cell] > 1 else cell for at, cell in enumerate(cells)]
 

@@ -61,10 +61,13 @@ class Intake(NamedTuple):
 
     @classmethod
     def from_bytes(cls, packed: bytes) -> "Intake":
-        (definition, keys, faults, about_keys, rest), (places, times, values, starts) = packing.unpack(packed)
+        (definition, keys, faults, (ended, missing, types), rest), (places, times, values, starts) = packing.unpack(
+            packed
+        )
         keys = keys if places is None else list(map(keys.__getitem__, places.tolist()))
         faults = {index: Fault(*fault) for index, *fault in faults}
-        return cls(Definition.from_document(definition), Batch(keys, times, values, faults, *about_keys, starts), *rest)
+        batch = Batch(keys, times, values, faults, ended, missing, types, starts)
+        return cls(Definition.from_document(definition), batch, *rest)
 
 
 def stored_spellings(keys: list[str], definition: Definition, stored: Collection[str]) -> list[str]:
