@@ -91,3 +91,13 @@ def test_a_counter_that_is_judged_ahead_without_teaching_moves_nothing():
     for batch, learn in zip(batches, (True, False, True), strict=True):
         reply = stream.feed(shifted(batch, batch.times), learn=learn)
     assert None not in reply["scores"]
+
+
+def test_a_fleet_that_repeats_its_keys_notices_one_that_was_replaced():
+    stream, hosts = Stored(), [f"h{number}" for number in range(100)]
+    for step in range(3):
+        stream.feed(noise(1, hosts, first=step))
+    stream.engine.forget("h7", stream.now)
+    stream.feed(noise(1, ["other"], first=3))
+    stream.feed(noise(1, hosts, first=4))
+    assert [stream.key(key)["records"] for key in ("h6", "h7", "other")] == [4, 1, 1]

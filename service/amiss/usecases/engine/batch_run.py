@@ -53,8 +53,13 @@ class BatchRun:
         d = self._keys.d
         size = min(_RECORDS_AT_A_TIME, _VALUES_AT_A_TIME // d + 1, _CUBES_AT_A_TIME // d**3 + 1)
         names = stored_spellings(self._batch.keys_at(usable), self._ledger.definition, self._keys.rows)
+        rows = self._keys.find(names) if self._mode and 0 < len(names) <= len(self._keys.rows) else None
+        are_known = rows is not None and rows.min() >= 0
         for piece in slices(len(usable), size):
-            self._feed_piece(usable[piece], names[piece])
+            if rows is not None and are_known:
+                self._advance(usable[piece], rows[piece])
+            else:
+                self._feed_piece(usable[piece], names[piece])
         if self._batch.missing_keys and self._mode & detector.ALERT:
             clock.note_missing(self._engine, self._batch.missing_keys, self._now)
         if self._batch.ended_keys and self._mode & detector.CLOCK:

@@ -17,6 +17,8 @@ from amiss.usecases.engine.definition import Definition
 _BYTES_AT_A_TIME = 1 << 23
 _MOST_BYTES_COPIED = 1 << 27
 _NAME_BYTES = 300
+_FEWEST_KEYS_REMEMBERED = 50
+_NONE_FOUND: tuple[list[str | None], np.ndarray] = [], np.zeros(0, np.int64)
 
 
 class Keys:
@@ -29,6 +31,7 @@ class Keys:
         self.names: list[str | None] = []
         self._free: list[int] | None = []
         self._sorted: list[str] | None = None
+        self._last_found = _NONE_FOUND
         self._allocate(0)
 
     def _allocate(self, capacity: int) -> None:
@@ -56,7 +59,16 @@ class Keys:
 
     def find(self, keys: Sequence[str]) -> np.ndarray:
         """Each key's row, or -1."""
-        return np.fromiter(map(self.rows.get, keys, repeat(-1)), np.int64, len(keys))
+        # A fleet sends the same keys in the same order, and comparing is quicker than hashing.
+        if keys == self._last_found[0]:
+            return self._last_found[1].copy()
+        rows = np.fromiter(map(self.rows.get, keys, repeat(-1)), np.int64, len(keys))
+        if _FEWEST_KEYS_REMEMBERED <= len(keys) <= len(self.rows) and rows.min() >= 0:
+            self._last_found = list(map(self.names.__getitem__, rows.tolist())), rows.copy()
+        return rows
+
+    def has_all(self, keys: Sequence[str]) -> bool:
+        return keys == self._last_found[0] or all(map(self.rows.__contains__, keys))
 
     def names_at(self, rows: np.ndarray) -> list[str]:
         return [self.names[row] or "" for row in rows.tolist()]
@@ -92,6 +104,7 @@ class Keys:
 
     def recount(self) -> None:
         self._free = self._sorted = None
+        self._last_found = _NONE_FOUND
 
     def reserve(self, count: int) -> None:
         """Growing holds the keys twice for a while. Untouched zeros are free, so a large stream grows for good."""

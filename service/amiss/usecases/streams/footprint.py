@@ -51,7 +51,9 @@ def new_keys(engine: Engine, intakes: Sequence[Intake]) -> set[str]:
     named: set[str] = set()
     for intake in intakes:
         batch = intake.batch
-        named.update(batch.keys_at(batch.usable()) if batch.faults else batch.keys)
+        names = batch.keys_at(batch.usable()) if batch.faults else batch.keys
+        if not engine.ledger.keys.has_all(names):
+            named.update(names)
     return named.difference(engine.ledger.keys.rows)
 
 

@@ -22,6 +22,8 @@ PastAlerts = Mapping[str, Sequence[Document]]
 """By key, its closed anomalies."""
 
 _RECORDS_FED, _WITH_PEAKS = 540, 240
+# Three weeks show a weekly season, and more would only slow the refits.
+_ESTIMATED_SECONDS, _FEWEST_ESTIMATED = 22 * 86_400, 1000
 _SECONDS_A_RECORD = 60  # without times
 
 
@@ -133,6 +135,7 @@ class _Start:
         least_width = max(0.85 * summary.step, min(USUAL_WIDTH, age / YOUNG_BUCKETS))
         width = WIDTHS[min(WIDTHS.searchsorted(least_width), len(WIDTHS) - 1)]
         end = summary.last_time + width / 2 if width > USUAL_WIDTH else (summary.last_time // width + 1) * width
+        age = min(age, max(_ESTIMATED_SECONDS, _FEWEST_ESTIMATED * width))
         count = int(min(np.ceil(max(age, end - self._times.min(initial=end)) / width), MOST_BUCKETS))
         middles = end - width * (np.arange(count)[::-1] + 0.5)
         estimates = self._estimates.buckets(middles, max(round(width / summary.step), 1))
@@ -144,7 +147,7 @@ class _Start:
         for field, values in enumerate(self._values):
             mean, least, most = np.full((3, count), np.nan)
             if field < len(summary.seen) and summary.seen[field]:
-                is_learned = middles > end - width - summary.step * summary.seen[field]
+                is_learned = middles > end - width - min(age, summary.step * summary.seen[field])
                 mean, least, most = np.where(is_learned, estimates[:, field], np.nan)
             own = is_held & ~np.isnan(values)
             at, held = places[own], np.bincount(places[own], minlength=count)
