@@ -26,6 +26,7 @@ FEW_CLUSTERS = 4
 COARSE_TILES = 4
 SHRINKAGE = 2.0
 PATIENT_STEPS, PATIENT_TOLERANCE = 60, 1e-4
+PATIENT_COMPONENTS = 3  # more seldom stand for clusters, and take EM long to settle
 LEAST_GAIN = 0.005  # nats a record
 # Components × fields² sets the cost of scoring and the size of the document.
 LARGEST_MODEL = 50_000
@@ -113,7 +114,7 @@ class _Search:
         """
         family, count = "skewed" if winner.recipe.family == "skewed" else "mixture", winner.recipe.components + 1
         rival = self.trials.get((family, count, 0))
-        if not rival or winner.recipe.shrinkage or count > FEW_CLUSTERS or rival.mean > winner.mean + LEAST_GAIN:
+        if not rival or winner.recipe.shrinkage or count > PATIENT_COMPONENTS or rival.mean > winner.mean + LEAST_GAIN:
             return None
         steps = min(PATIENT_STEPS, self.base.max_iterations)
         recipes = [replace(each.recipe, max_iterations=steps, tolerance=PATIENT_TOLERANCE) for each in (rival, winner)]
