@@ -157,6 +157,19 @@ def test_a_weekday_that_looks_like_a_weekend_alerts(old):
     assert 4 * 288 <= openings(migrated(old, "series").feed(batch))[0] < 4 * 288 + 12
 
 
+@pytest.mark.parametrize("lasts", [0, 50])
+def test_alerts_that_0_1_0_had_open_under_a_model_close_within_30_records(lasts):
+    """A key's name is its age and its alert's, in records, and the size of its anomaly."""
+    stored, stream = json.loads(gzip.decompress((ROOT / "tests/data/followed-alerts-2.json.gz").read_bytes())), Stored()
+    stream.model = Model.from_document(STORED[2]["model"])
+    from_format_2(stream, stored)
+    for key in stored["keys"]:
+        batch = following(key, ["steady", "drift"], 100)
+        batch.values[:lasts, 0] += int(key.split(",")[2])
+        (closed,) = stream.feed(batch)["alerts"]
+        assert (closed["reason"], lasts <= closed["index"] <= lasts + 30) == ("recovered", True), key
+
+
 def test_open_alerts_under_a_model_close_soon_after_their_anomaly():
     stream, batch = migrated(3, "followed"), following("alerting", ["steady", "drift"], 100)
     batch.values[:50, 0] += 40

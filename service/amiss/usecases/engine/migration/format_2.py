@@ -150,7 +150,7 @@ def _summary(key: _Unpacked, definition: Definition) -> Summary:
     is_counter |= hot["has_count"][:m] & definition.holds_series
     return Summary(
         learned=int(hot["learned"]),
-        seen=np.where(unit > 0, hot["learned"], 0),
+        seen=np.where((unit > 0) & np.isfinite(level + spread), hot["learned"], 0),
         last_time=hot["last_time"] if hot["has_time"] else np.nan,
         step=float(np.median(np.diff(key.records["time"]))) if len(key.records) > 1 else 0.0,
         period=period,
@@ -170,7 +170,10 @@ def _summary(key: _Unpacked, definition: Definition) -> Summary:
 
 
 def _scores_before(records: np.ndarray, onset: float) -> np.ndarray:
-    """The level and scale of a followed model's scores, or NaN if no record is left from before the alert."""
+    """The level and scale of a followed model's scores, or NaN if too few are left from before the alert.
+
+    The key then goes by the model's own p-values, as a new one does.
+    """
     scores = records["score"][records["time"] < onset - 0.001].astype(float)
     return np.array([[np.median(scores)], [scores.std()]]) if len(scores) >= 16 else np.full((2, 1), np.nan)
 

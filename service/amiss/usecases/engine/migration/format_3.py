@@ -149,7 +149,9 @@ def _baseline(fields: np.ndarray) -> np.ndarray:
     for which, profile in enumerate((np.tile(fields["day"], 7), fields["week"])):
         own = (1 + fields["growth"][:, None]) * (fields["centre"][:, None] + profile)
         baseline += fields["shares"][:, which, None] * np.nan_to_num(own + fields["offsets"][:, which, None] - baseline)
-    return baseline
+    # The profiles of a field with a steep trend had only learned that trend.
+    is_steep = np.abs(fields["trend"]) * fields["period"] > 10 * fields["spreads"][:, 1]
+    return np.where(is_steep[:, None], fields["level"][:, None], baseline)
 
 
 def _spread_factors(fields: np.ndarray, baseline: np.ndarray) -> np.ndarray:

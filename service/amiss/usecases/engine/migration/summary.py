@@ -96,7 +96,15 @@ class Estimates:
         knots, past = np.floor(places).astype(int) % KNOTS, places % 1
         before, after = summary.baseline[:, knots], summary.baseline[:, (knots + 1) % KNOTS]
         drift = summary.trend[:, None] * (times - summary.last_time)
-        return before + past * (after - before) + drift, summary.spread[:, knots]
+        return before + past * (after - before) + drift, self._spread[:, knots]
+
+    @cached_property
+    def _spread(self) -> np.ndarray:
+        """It is wider at a sharp edge, such as a nightly job's, since the knots do not tell just where that was."""
+        baseline, spread = self._summary.baseline, self._summary.spread
+        rises = np.roll(baseline, -1, axis=1) - baseline
+        bends = np.maximum(*(np.abs(rises - np.roll(rises, side, axis=1)) for side in (-1, 1)))
+        return np.maximum(spread, np.minimum(np.abs(rises), bends) / 2 - spread)
 
     def _floored(self, values: np.ndarray) -> np.ndarray:
         return np.maximum(values, np.where(self._summary.is_signed, -np.inf, 0)[:, None])
