@@ -23,7 +23,7 @@ export function drawEvents(chart, events, withNames) {
     textAlign: "left",
     textBaseline: "top",
   });
-  ctx.font = `600 ${11 * unit}px ${getComputedStyle(chart.root).fontFamily}`;
+  ctx.font = `600 ${11 * unit}px ${getComputedStyle(document.body).fontFamily}`;
   ctx.setLineDash([4 * unit, 3 * unit]);
   places.forEach((place, at) => {
     ctx.stroke(new Path2D(`M${place} ${top}V${box.top + box.height}`));

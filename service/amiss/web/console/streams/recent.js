@@ -1,13 +1,16 @@
 // A key's records, from its history, its alerts and what came while the page was open, laid out for the charts.
 
+import { extent } from "../charts/ranges.js";
 import { seconds } from "../format.js";
 import { episodeOf } from "./alert.js";
 
 const MOST_KEPT = 3600;
 const KEPT_IN_FULL = 91; // By the service, which has buckets of earlier ones.
+const MOSTLY = 0.7;
 
 const isWhole = (record) => !record.until;
 const endOf = (record) => seconds(record.until ?? record.time);
+const middleOf = (record) => (seconds(record.time) + endOf(record)) / 2;
 
 /**
  * `kept`, and then the whole records that are new in `recent`. If the two do not overlap, records were missed or the key
@@ -21,16 +24,47 @@ export function joined(kept, recent) {
   return overlap < 0 ? full : [...kept, ...full.slice(overlap + 1)].slice(-MOST_KEPT);
 }
 
-/** The finest record of each time. `history` is the key's, and each of `runs` is finer than those before it. */
-export function merged(history, ...runs) {
-  const overlay = (coarse, fine) => {
-    if (!fine.length) return coarse;
-    const [first, last] = [seconds(fine[0].time), endOf(fine.at(-1))];
-    const isBefore = (record) => (isWhole(record) ? endOf(record) < first : endOf(record) <= first);
-    return [...coarse.filter(isBefore), ...fine, ...coarse.filter((record) => seconds(record.time) > last)];
-  };
-  const buckets = history.filter((record) => !isWhole(record));
-  return [...runs, history.filter(isWhole)].reduce(overlay, buckets);
+/** The whole records of all these lists, and the buckets of the first that has any, where they add something. */
+export function merged(...lists) {
+  let whole = [];
+  for (const list of lists) {
+    const known = new Set(whole.map(({ time }) => time));
+    whole = [...whole, ...list.filter((record) => isWhole(record) && !known.has(record.time))];
+  }
+  const buckets = (lists.find((list) => !list.every(isWhole)) ?? []).filter((record) => !isWhole(record));
+  const ordered = inOrder([...buckets, ...whole], ({ time }) => seconds(time));
+  const within = new Map(buckets.map((bucket) => [bucket, []]));
+  let bucket = null;
+  for (const record of ordered) {
+    if (!isWhole(record)) bucket = record;
+    else if (bucket && seconds(record.time) < endOf(bucket)) within.get(bucket).push(record);
+  }
+  return inOrder(
+    ordered.filter((record) => !within.get(record)?.length || hidesOutlier(record, within.get(record))),
+    middleOf,
+  );
+}
+
+const inOrder = (records, timeOf) =>
+  records
+    .map((record) => [timeOf(record), record])
+    .sort(([a], [b]) => a - b)
+    .map(([, record]) => record);
+
+/** Whether a bucket went well beyond both its band and the whole records that cover a part of it. */
+function hidesOutlier(bucket, records) {
+  const { least, most, low, high } = bucket;
+  const [first, last] = timesOf(records);
+  if (last - first > (endOf(bucket) - seconds(bucket.time)) * MOSTLY) return false;
+  return Object.keys(most).some((name) => {
+    if (most[name] == null) return false;
+    const [bottom, top] = extent(
+      [low[name], high[name]],
+      records.map(({ values }) => values[name]),
+    );
+    const margin = (top - bottom) / 10;
+    return least[name] < bottom - margin || most[name] > top + margin;
+  });
 }
 
 export const between = (records, since, until) =>
@@ -45,8 +79,7 @@ export const timesOf = (records) => (records.length ? [seconds(records[0].time),
  */
 export function toCharts(records, { fields, alerts, timed, count = 0 }) {
   const times = records.map((record) => seconds(record.time));
-  const middles = records.map((record, at) => (times[at] + endOf(record)) / 2);
-  const x = timed ? apart(middles) : records.map((_, at) => Math.max(count - records.length, 0) + at + 1);
+  const x = timed ? apart(records.map(middleOf)) : records.map((_, at) => Math.max(count - records.length, 0) + at + 1);
   const flags = records.flatMap((record, at) => (record.flag ? [at] : []));
   const bucketsOf = (name) =>
     records.map((record, at) => {
