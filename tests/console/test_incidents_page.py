@@ -67,7 +67,7 @@ def test_an_incident_that_does_not_page_is_kept_apart_and_says_why(page, card, a
 
 def test_of_200_alerts_the_worst_comes_first_and_all_get_the_verdict_though_one_is_clicked(page, card, api, name):
     names = [f"h{number:03}" for number in range(200)]
-    stream = Hosts(api, name, names)
+    stream = Hosts(api, name, names, min_change=8)
     stream.feed(4, {each: {"cpu": 900 if each == "h170" else 62} for each in names})
     (incident,) = api.get("/v1/incidents", scope=name)["incidents"]
     page.goto(stream.address(incident=incident["id"]))

@@ -307,7 +307,7 @@ def test_quiet_times_are_announced_however_they_were_written(page, hosts):
     expect(page.get_by_text("2020-01-01 14:00 to 2060-01-01 09:00")).to_have_count(3)
 
 
-def test_live_starts_with_full_records_and_a_long_range_draws_the_thinned_ones(page, hosts):
+def test_live_starts_with_full_records_and_a_long_range_draws_the_buckets(page, hosts):
     stream = hosts("a")
     stream.feed(3000)
     chart, when = page.get_by_role("img", name="Chart of cpu"), page.locator("figure .when").first
@@ -326,3 +326,34 @@ def test_live_starts_with_full_records_and_a_long_range_draws_the_thinned_ones(p
         return columns.size / width;
     }"""
     assert eventually(lambda: chart.locator("canvas").evaluate(columns_with_a_line) > 0.8)
+
+
+def test_old_history_has_each_spike_where_it_was_and_a_gap_where_nothing_came(page, hosts):
+    stream = hosts("a", ["latency", "cpu"], alert_after=30)
+    for field in ("latency", "cpu"):
+        stream.feed(5, {"a": {field: 300}})
+        stream.feed(115)
+    stream.skip(120)
+    stream.feed(1000)
+    page.goto(stream.address(key="a", since=START + 60 * 240, until=START + 60 * 720))
+    expect(page.get_by_text("Least to most")).to_be_visible()
+    expect(page.locator("figure .readout").first).to_contain_text(re.compile(r"on average over \d+ min, from 4"))
+    # For each column of the plot that has the line or a bucket: its place, and whether that reaches the top third.
+    columns = """figure => {
+        const { offsetLeft, offsetTop, clientWidth, clientHeight } = figure.querySelector(".u-over");
+        const canvas = figure.querySelector("canvas").getContext("2d");
+        const { data } = canvas.getImageData(offsetLeft, offsetTop, clientWidth, clientHeight);
+        const tops = new Map();
+        for (let at = data.length / 4 - 1; at >= 0; at--) {
+            const isBlue = data[4 * at + 3] > 60 && data[4 * at + 2] > data[4 * at] + 60;
+            if (isBlue) tops.set(at % clientWidth, at / clientWidth);
+        }
+        return [...tops].map(([x, top]) => [x / clientWidth, top < clientHeight / 3]);
+    }"""
+    for field, spike in [("latency", 303), ("cpu", 423)]:
+        places, are_high = np.array(page.locator("figure", has_text=field).evaluate(columns)).T
+        minutes = 240 + 480 * places
+        assert minutes[are_high > 0].tolist() == pytest.approx([spike] * int(are_high.sum()), abs=20)
+        assert are_high.any()
+        assert not ((minutes > 560) & (minutes < 640)).any()
+        assert np.diff(np.sort(minutes[(minutes > 260) & (minutes < 520)])).max() < 5

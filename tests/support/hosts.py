@@ -26,6 +26,9 @@ class Hosts:
                 records.append({"host": host, "time": self._time} | values | (troubles or {}).get(host, {}))
         return self.api.post(f"{self.path}/records", records)["alerts"]
 
+    def skip(self, minutes):
+        self._time += 60 * minutes
+
     def address(self, **query):
         return f"{self.api.url}/#/streams/{self.name}?{urlencode(query)}"
 
