@@ -4,29 +4,43 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
+import numpy as np
+
+from amiss.maths import detector, history, isodata
+from amiss.maths.compiling import announcing
+from amiss.maths.detector.batch import refit
+from amiss.maths.model import loops
+from amiss.records import numerals
+from amiss.usecases.engine import engine
+
 
 def compile_detector() -> None:
-    """The detector takes longest, so a second process compiles the other loops meanwhile, into the same cache."""
-    from amiss.usecases.engine.engine import compile_loops
+    """A second process compiles half of the loops meanwhile, into the same cache."""
 
     def announce() -> None:
         print("Compiling the detector, which may take a minute. Later starts will not.", flush=True)
         # If it fails, this process meets the same fault below, and says why.
         helper.enter_context(subprocess.Popen([sys.executable, "-P", "-m", __name__], stderr=subprocess.DEVNULL))
 
-    with ExitStack() as helper:
-        compile_loops(announce)
-    _compile_other_loops()
+    with ExitStack() as helper, announcing(announce):
+        _compile_first_half()
+    _compile_second_half()
+    engine.compile_loops()
 
 
-def _compile_other_loops() -> None:
-    from amiss.maths import history, isodata
-    from amiss.maths.model import loops
-    from amiss.records import numerals
+def _compile_first_half() -> None:
+    # One record is too few to call for a refit.
+    detector.advance(
+        detector.States.fresh(1, 1), detector.Settings.default(1), np.zeros(1, int), None, np.zeros((1, 1))
+    )
+    history.compile_loops()
 
-    for module in (history, loops, isodata, numerals):
+
+def _compile_second_half() -> None:
+    refit(detector.States.fresh(1, 1), detector.Settings.default(1), np.zeros(1, np.int64))
+    for module in (loops, isodata, numerals):
         module.compile_loops()
 
 
 if __name__ == "__main__":
-    _compile_other_loops()
+    _compile_second_half()

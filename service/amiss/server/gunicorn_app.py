@@ -20,7 +20,6 @@ from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
 from amiss.errors import Unusable
-from amiss.server.compiling import compile_detector
 from amiss.server.logs import log_as_json
 from amiss.server.private_redis import private_redis
 from amiss.settings import Settings
@@ -47,7 +46,7 @@ def serve(settings: Settings, announce: Callable[[], None]) -> None:
             settings = replace(settings, redis_url=stack.enter_context(private_redis(settings.data_dir, scratch_dir)))
         for module in _SHARED_MODULES:
             import_module(module)
-        compile_detector()
+        import_module("amiss.server.compiling").compile_detector()
         gc.freeze()  # Collections would write to these objects, and so copy the pages that workers share.
         _Application(settings, announce).run()
 
