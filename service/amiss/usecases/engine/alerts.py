@@ -68,6 +68,8 @@ def describe(alert: Document, units: Mapping[str, str | None] | None = None, ser
     'cpu is 97, expected 12.25 to 41.5'
     >>> describe({"kind": "anomaly", "fields": [cpu], "current": [cpu | {"value": 40}]})
     'cpu is back in range at 40, from 97'
+    >>> describe({"kind": "anomaly", "fields": [cpu], "current": [cpu | {"stale_since": "2027-01-31T14:00:20Z"}]})
+    'cpu has not been heard from since 2027-01-31 14:00 UTC, when it was 97'
     >>> describe({"kind": "anomaly", "fields": [cpu], "current": [cpu | {"value": 99}], "reason": "adapted"})
     'cpu is taken as the new normal, still at 99'
     >>> describe({"kind": "anomaly", "fields": [{"name": "t", "value": 20.1, "low": 19, "high": 21, "stuck": True}]})
@@ -91,6 +93,8 @@ def _describe_field(opening: Document, current: Document | None, reason: str | N
     per = f" per {opening['rate']}" if opening.get("rate") else ""
     if reason == ADAPTED:
         return f"is taken as the new normal, {'still' if current else 'having opened'} at {value}{per}"
+    if since := field.get("stale_since"):
+        return f"has not been heard from since {since[:10]} {since[11:16]} UTC, when it was {value}{per}"
     if field.get("stuck"):
         return f"{'had' if reason else 'has'} not changed from {value}{per}"
     if current and numbers[1] <= numbers[0] <= numbers[2] and field["value"] != opening["value"]:

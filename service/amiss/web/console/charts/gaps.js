@@ -17,9 +17,10 @@ export function gapsIn(chart, { x: xs, buckets = [] }, missing) {
 
   function lacksBucket(at) {
     const [before, after] = [buckets[at], buckets[at + 1]];
-    const { from, to } = before ?? after;
+    const near = buckets.slice(Math.max(at - 1, 0), at + 3).filter(Boolean);
+    const width = Math.max(...near.map(({ from, to }) => to - from));
     // Beside whole records, a bucket that they cover in part is left out, and that is no gap.
-    return (after?.from ?? xs[at + 1]) - (before?.to ?? xs[at]) > (before && after ? 0.5 : 1.5) * (to - from);
+    return (after?.from ?? xs[at + 1]) - (before?.to ?? xs[at]) > (before && after ? 0.5 : 1.5) * width;
   }
 
   const pauses = steps.flatMap((step, at) => (isPause(step, at) ? [toPixels(at)] : []));

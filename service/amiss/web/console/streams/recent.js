@@ -40,9 +40,19 @@ export function merged(...lists) {
     else if (bucket && seconds(record.time) < endOf(bucket)) within.get(bucket).push(record);
   }
   return inOrder(
-    ordered.filter((record) => !within.get(record)?.length || hidesOutlier(record, within.get(record))),
+    ordered.flatMap((record) => (within.get(record)?.length ? uncovered(record, within.get(record)) : record)),
     middleOf,
   );
+}
+
+/** What is left to draw of a bucket in which some whole records lie. Their own outliers must not be drawn twice. */
+function uncovered(bucket, records) {
+  const [[first, last], [start, end]] = [timesOf(records), timesOf([bucket])];
+  const adds =
+    last - first < MOSTLY * (end - start) && (!records.some(({ flag }) => flag) || hidesOutlier(bucket, records));
+  return adds
+    ? { ...bucket, ...(first - start > end - last ? { until: records[0].time } : { time: records.at(-1).time }) }
+    : [];
 }
 
 const inOrder = (records, timeOf) =>
@@ -52,10 +62,7 @@ const inOrder = (records, timeOf) =>
     .map(([, record]) => record);
 
 /** Whether a bucket went well beyond both its band and the whole records that cover a part of it. */
-function hidesOutlier(bucket, records) {
-  const { least, most, low, high } = bucket;
-  const [first, last] = timesOf(records);
-  if (last - first > (endOf(bucket) - seconds(bucket.time)) * MOSTLY) return false;
+function hidesOutlier({ least, most, low, high }, records) {
   return Object.keys(most).some((name) => {
     if (most[name] == null) return false;
     const [bottom, top] = extent(
