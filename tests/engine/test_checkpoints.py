@@ -1,5 +1,7 @@
 """An engine that is rebuilt from its pages and its log is the one that never stopped."""
 
+from copy import deepcopy
+
 import numpy as np
 import pytest
 
@@ -115,3 +117,26 @@ def test_an_alert_that_other_maths_would_not_have_opened_is_neither_lost_nor_dou
     assert [(each["id"], each["reason"]) for each in stream.feed(noise(40, first=370))["alerts"]] == [
         (alert["id"], "recovered")
     ]
+
+
+def test_a_page_of_other_maths_opens_warm(monkeypatch):
+    """Its state is eight bytes longer at the front, and has other knots. It also lacks a column."""
+    stream, layout = Stored(), deepcopy(detector.States.layout())
+    stream.feed(noise(3000))
+    layout["key"]["bytes"] += 8
+    for member in layout["key"]["members"]:
+        member[3] += 8
+    for member in layout["field"]["members"]:
+        member[0] = member[0].replace("knots", "old_knots")
+    keys = stream.engine.ledger.keys
+    dumped = keys.dump(np.array([0]))
+    dumped["states"] = np.pad(dumped["states"], [(0, 0), (8, 0)], constant_values=255)
+    del dumped["end_time"]
+    with monkeypatch.context() as patch:
+        patch.setattr(keys, "dump", lambda _: dumped)
+        patch.setattr(detector.States, "layout", lambda: layout)
+        list(stream.checkpoint())
+    before, stream.engine = stream.key(), stream.restored()
+    assert stream.key() == before
+    assert stream.feed(noise(100, first=3000))["alerts"] == []
+    assert stream.feed(shifted(noise(3, first=3100), 30))["alerts"]

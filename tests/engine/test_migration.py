@@ -133,6 +133,10 @@ def test_the_daily_wave_is_known_after_eight_hours_without_records(old):
 def test_an_open_alert_stays_open_while_its_anomaly_lasts_and_then_recovers(old):
     stream, batch = migrated(old, "wide"), following("alerting", seasons.FIELDS, 100)
     (alert,) = stream.alerts.values()
+    key = stream.key("alerting")
+    now = key["open_alerts"][0]["current"][0]
+    assert (now["name"], now["value"]) == ("steady", key["recent"][-1]["values"]["steady"])
+    assert now["high"] < now["value"] - 30
     batch.values[:50, seasons.FIELDS.index("steady")] += 40
     reply = stream.feed(batch)
     assert all(reply["flags"][:50])

@@ -9,6 +9,7 @@ import numpy as np
 
 from amiss.maths import detector, history
 from amiss.maths.detector.history import USUAL_WIDTH, WIDTHS
+from amiss.maths.detector.state import AlertState
 from amiss.maths.detector.tuning import FIRST_VALUES, YOUNG_BUCKETS
 from amiss.records.pacing import paced
 from amiss.records.times import iso_seconds
@@ -21,7 +22,7 @@ from amiss.usecases.replies import Document
 PastAlerts = Mapping[str, Sequence[Document]]
 """By key, its closed anomalies."""
 
-_RECORDS_FED, _WITH_PEAKS = 540, 240
+_RECORDS_FED, _WITH_PEAKS, _RECORDS_JUDGED = 540, 240, 16
 # Three weeks show a weekly season, and more would only slow the refits.
 _ESTIMATED_SECONDS, _FEWEST_ESTIMATED = 22 * 86_400, 1000
 _SECONDS_A_RECORD = 60  # without times
@@ -36,15 +37,12 @@ def warm_start(ledger: Ledger, rows: np.ndarray, summaries: Sequence[Summary], p
         ledger.keys.history.counts[row] = max(summary.record_count - len(latest), 0) * (len(latest) == history.FULL)
         ledger.keys.history.append(np.full(len(latest), row), latest, np.zeros(len(latest), bool))
         if len(latest) or summary.seen.any():
-            _Start(ledger, settings, row, summary, past_alerts.get(ledger.keys.names[row] or "", ())).run()
+            _Start(ledger, row, summary, past_alerts.get(ledger.keys.names[row] or "", ())).run(settings)
 
 
 class _Start:
-    def __init__(
-        self, ledger: Ledger, unwarmed: detector.Settings, row: int, summary: Summary, alerts: Sequence[Document]
-    ) -> None:
+    def __init__(self, ledger: Ledger, row: int, summary: Summary, alerts: Sequence[Document]) -> None:
         self._ledger, self._row, self._timed = ledger, row, ledger.definition.timed
-        self._settings = unwarmed
         settings, records = ledger.definition.settings, summary.records
         records = charts.in_order(records if self._timed else records[-history.FULL :])
         step = (summary.step if self._timed else 0) or _SECONDS_A_RECORD
@@ -67,7 +65,8 @@ class _Start:
         ordinary = self._times[self._teaches], self._values[: len(summary.seen), self._teaches]
         self._estimates = Estimates(self._summary, offset.total_seconds() if offset and self._timed else 0, *ordinary)
 
-    def run(self) -> None:
+    def run(self, unwarmed: detector.Settings) -> None:
+        """`unwarmed` has a warm-up so long that nothing is judged."""
         states, summary, row = self._ledger.keys.states, self._summary, self._row
         times, values = self._latest_records()
         # Without times, the new clock starts at the first record that is fed.
@@ -75,24 +74,35 @@ class _Start:
         is_old = summary.seen.any() and max(summary.seen.max(), summary.record_count) > history.FULL
         width, middles, fields = self._buckets() if is_old else (0.0, np.zeros(1), [])
         # What is learned from single records is learned against the baseline, so the history comes first.
-        self._feed(times, values, slice(FIRST_VALUES))
+        judged_from = max(len(times) - _RECORDS_JUDGED, FIRST_VALUES)
+        self._feed(unwarmed, times, values, slice(FIRST_VALUES))
         for field, columns in enumerate(fields):
             earlier = (column[middles + width / 2 <= times[:FIRST_VALUES][-1]] for column in columns)
             detector.write_history(states, row, field, width, middles[0] + shift, *earlier)
-        self._feed(times, values, slice(FIRST_VALUES, _WITH_PEAKS))
+        self._feed(unwarmed, times, values, slice(FIRST_VALUES, min(_WITH_PEAKS, judged_from)))
         if len(times) == _RECORDS_FED:  # The peaks were far too many for so few records, and would raise the p-values.
             states.keys["density"]["farther"][row] = 0
-        self._feed(times, values, slice(_WITH_PEAKS, None))
+        self._feed(unwarmed, times, values, slice(_WITH_PEAKS, judged_from))
+
+        # The last few are judged as they were, so that an open alert knows how deep it is, and there is a latest band.
+        seen = states.fields["predictor"]["seen"][row, : len(summary.seen)]
+        np.maximum(seen, summary.seen - _RECORDS_JUDGED, out=seen)
+        states.learned[row], states.keys["is_borrowed"][row] = summary.learned - _RECORDS_JUDGED, summary.is_borrowed
+        flags = np.r_[np.zeros(len(times), bool), self._in_incident][-len(times) :] & bool(summary.alert)
+        self._resume_alert(shift)
+        self._feed(self._ledger.rules.for_detector, times, values, slice(judged_from, None), flags[judged_from:])
+        self._resume_alert(shift)
+        states.learned[row] = summary.learned
         for field, columns in enumerate(fields):
             detector.write_history(states, row, field, width, middles[0] + shift, *columns)
-        states.learned[row], states.keys["is_borrowed"][row] = summary.learned, summary.is_borrowed
-        seen = states.fields["predictor"]["seen"][row, : len(summary.seen)]
-        np.maximum(seen, summary.seen, out=seen)
         if summary.is_borrowed and not summary.record_count:
             detector.adopt(states, row, [row])
-        if summary.alert:
+
+    def _resume_alert(self, shift: float) -> None:
+        states, summary = self._ledger.keys.states, self._summary
+        if summary.alert and states.keys["alert"]["state"][self._row] != AlertState.FIRING:
             field, side, onset = summary.alert
-            states.resume_alert(row, field, side, onset if self._timed else summary.last_time + shift)
+            states.resume_alert(self._row, field, side, onset if self._timed else summary.last_time + shift)
 
     def _latest_records(self) -> tuple[np.ndarray, np.ndarray]:
         """Times (n,) and values (fields, n). Made ones come before the key's own, and replace those that are unfit."""
@@ -102,7 +112,9 @@ class _Start:
         first = times[0] if len(times) else summary.last_time + summary.step
         times = np.r_[first - summary.step * np.arange(count, 0, -1), times]
         values = np.hstack([np.full((len(values), count), np.nan), values])
-        unfit = count + (~self._teaches[self._is_latest]).nonzero()[0]
+        is_kept = self._teaches.copy()
+        is_kept[-_RECORDS_JUDGED:] |= self._in_incident[-_RECORDS_JUDGED:] & bool(summary.alert)
+        unfit = count + (~is_kept[self._is_latest]).nonzero()[0]
         for part, with_peaks in ((np.arange(count), _WITH_PEAKS * (len(times) == _RECORDS_FED)), (unfit, 0)):
             if len(part):
                 made = self._estimates.records(times[part], with_peaks)
@@ -114,21 +126,30 @@ class _Start:
             values[field] = summary.count[field] - rises.sum() + rises.cumsum()
         return times, values
 
-    def _feed(self, times: np.ndarray, values: np.ndarray, part: slice) -> None:
+    def _feed(
+        self,
+        settings: detector.Settings,
+        times: np.ndarray,
+        values: np.ndarray,
+        part: slice,
+        flags: np.ndarray | bool = False,
+    ) -> None:
+        """All that matters here of a followed model's p-values is which records it `flags`."""
         keys, mode = self._ledger.keys, detector.TEACH | detector.CLOCK
         if not self._timed and len(self._arrivals):
             times = np.pad(self._arrivals, (len(times) - len(self._arrivals), 0), "edge")
         if count := len(times[part]):
-            records = np.full(count, self._row), times[part], values.T[part]
-            detector.advance(
-                keys.states, self._settings, *records, mode, keys.policy, model_p_values=np.full(count, 0.5)
+            records, p_values = (
+                (np.full(count, self._row), times[part], values.T[part]),
+                np.where(flags, 0, np.full(count, 0.5)),
             )
+            detector.advance(keys.states, settings, *records, mode, keys.policy, model_p_values=p_values)
 
     def _buckets(self) -> tuple[float, np.ndarray, list[tuple[np.ndarray, ...]]]:
         """Their width and middles, and each field's columns for `write_history`.
 
-        A bucket with a stored record is real, and the others are estimated. An old span kept only its extremes, which
-        are charted, but are marked quiet, since they would mislead if they were learned as means.
+        A bucket with a stored record is real, and the others are estimated. The estimates hold all that the key
+        had learned, so incidents and an old span's extremes are marked quiet: they are charted, but teach nothing.
         """
         summary = self._summary
         age = summary.step * summary.seen.max()
@@ -142,7 +163,7 @@ class _Start:
         places = ((self._times - end) // width).astype(int) + count
         is_held = (places >= 0) & (places < count)
         incident = np.bincount(places[is_held & self._in_incident], minlength=count) > 0
-        quiet = (np.bincount(places[is_held & ~self._teaches], minlength=count) > 0) & ~incident
+        quiet = np.bincount(places[is_held & ~self._teaches], minlength=count) > 0
         fields: list[tuple[np.ndarray, ...]] = []
         for field, values in enumerate(self._values):
             mean, least, most = np.full((3, count), np.nan)
