@@ -66,7 +66,7 @@ def on_machines(estate, updates):
 
 
 def _envelope(series, start):
-    """The middle 99% of the values near that time of day, on the 14 days before and in the hour itself; and the median."""
+    """The middle 99% and the median of the values near that time of day, on the 14 days before and in that hour."""
     ago, values = start - series.times, series.values[:, 0]
     around = values[(ago > -OUTAGE_SECONDS) & (ago <= 2 * WEEK) & ((ago + 2 * 3600) % DAY <= 3 * 3600)]
     if np.count_nonzero((ago <= 0) & (ago > -OUTAGE_SECONDS)) < 10:

@@ -9,6 +9,7 @@ import pytest
 
 from amiss.usecases.incidents.correlator import Correlator
 from amiss.usecases.incidents.grouping import LONGEST_SPREAD
+from amiss.usecases.incidents.outages import FALLEN
 from amiss.usecases.incidents.suspects import suspects_of
 from amiss.usecases.incidents.updates import Change, Source, Update
 from amiss.usecases.incidents.wording import ending_of
@@ -25,10 +26,10 @@ class Estate:
         self.correlator, self.told, self._pages_per_week = Correlator(), [], pages_per_week
         self._waiting, self._ids = [], count(1)
 
-    def alert(self, time, key, stream="s", lasts=10 * MINUTE, collapsed=False, reason="recovered", **more):
+    def alert(self, time, key, stream="s", lasts=10 * MINUTE, dies=False, reason="recovered", **more):
         about = {"alert": f"{next(self._ids):031x}", "key": key, "kind": "anomaly", "incident": None, "surprise": 2.0}
         opening = Update(Change.OPENED, time, **about | {"field": FIELD, "rehearsed": time < NOW} | more)
-        later = [(Change.LASTED, 5 * MINUTE, {"collapsed": True})] if collapsed else []
+        later = [(Change.LASTED, 5 * MINUTE, {"outage": FALLEN})] if dies else []
         later += [(Change.CLOSED, lasts, {"outcome": reason})] if lasts else []
         updates = [
             msgspec.structs.replace(opening, change=change, time=time + age, **how) for change, age, how in later
@@ -129,13 +130,14 @@ def test_real_outages_page_however_many_came_before(noisy):
     assert all(noisy.of(alerts[0]).pages for alerts in outages)
 
 
-def test_a_key_that_dies_pages_unless_it_often_does(noisy):
-    for day in (3, 2):
-        noisy.alert(NOW - day * DAY, "nightly", collapsed=True)
-    dead, habit = noisy.alert(NOW, "db", collapsed=True), noisy.alert(NOW + HOUR, "nightly", collapsed=True)
-    assert (noisy.of(dead).paged_time, noisy.of(habit).pages) == (NOW + 5 * MINUTE, False)
-    assert "fallen to next to nothing" in noisy.of(dead).why
-    assert "does not stand out" in noisy.of(habit).why
+def test_a_key_that_dies_pages_each_time_and_even_in_a_crowd(noisy):
+    for day in (0, 1):
+        dead = noisy.of(noisy.alert(NOW + day * DAY, "db", dies=True))
+        assert dead.paged_time == NOW + day * DAY + 5 * MINUTE
+        assert "fallen to next to nothing" in dead.why
+    for key in range(100):
+        noisy.alert(NOW + 2 * DAY, f"k{key}", page="never")
+    assert noisy.of(noisy.alert(NOW + 2 * DAY, "db", dies=True)).pages
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ class Correlator:
 def events_of(incident: Incident, time: float) -> Iterator[Event]:
     members = incident.members.values()
     surprise = min(max((member.surprise for member in members), default=0), _FARTHEST)
-    now, last = Notified(time, incident.breadth, surprise, any(each.collapsed for each in members)), incident.notified
+    now, last = Notified(time, incident.breadth, surprise, any(each.has_died for each in members)), incident.notified
     if last is None:
         incident.notified = last = now
         incident.paged_as[incident.id] = incident.id
@@ -81,5 +81,5 @@ def _is_worse(now: Notified, last: Notified) -> bool:
     return now.time >= last.time + _QUIET_SECONDS and (
         now.breadth >= _WORSE_SERIES * last.breadth
         or now.surprise >= _MUCH_WORSE * max(last.surprise, 1)
-        or now.collapsed > last.collapsed
+        or now.has_died > last.has_died
     )

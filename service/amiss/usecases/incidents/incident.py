@@ -23,7 +23,7 @@ class Member(Struct, omit_defaults=True):
     critical: bool = False
     surprise: float = 0.0
     lasted: float = 0.0
-    collapsed: bool = False
+    has_died: bool = False
     earlier_alerts: int = 0
     """How often the key alerted in the weeks before."""
     weight: float = 0.0
@@ -47,7 +47,7 @@ class Notified(Struct):
     time: float
     breadth: int
     surprise: float
-    collapsed: bool
+    has_died: bool
     ended: bool = False
 
 

@@ -32,10 +32,8 @@ _FEWEST_KEPT, _ALERTS_KEPT_A_KEY = 100, 20
 
 
 class KeyHistory(Struct, omit_defaults=True):
-    """When a key alerted, and when it collapsed."""
-
     alerts: list[float] = []
-    collapses: list[float] = []
+    """When the key alerted."""
     confirmed: dict[str, str] = {}
     """By the id of an alert that was judged real, its field and direction."""
 
@@ -112,7 +110,7 @@ class Paging:
         if update.change == Change.OPENED and part.bar is None and _is_weighed(update):
             part.bar = history.bar(incident, source.pages_per_week)
         if not incident.pages:
-            self._decide(source, update, incident, member)
+            self._decide(source, update, incident)
         if part.bar is not None:
             if incident.id not in history.weights:
                 for earlier in incident.merged:
@@ -124,7 +122,7 @@ class Paging:
         """None for a key that is only counted."""
         name = f"{source.stream} {update.kind} {update.key}"
         member = incident.members.get(name)
-        if member or (update.change != Change.OPENED and (incident.pages or not update.collapsed)):
+        if member or (update.change != Change.OPENED and (incident.pages or not update.outage)):
             return member
         if update.change != Change.OPENED:  # An outage must not hide in a crowd.
             incident.members.pop(_lightest(incident), None)
@@ -148,22 +146,17 @@ class Paging:
         member.field = update.field or member.field
         member.critical |= update.critical
         member.surprise = max(member.surprise, update.surprise)
-        # One record of nothing is often a gap in collection, so a collapse has to last until a check.
-        if update.collapsed and update.change == Change.LASTED:
-            history = self._changing(source, update)
-            if member.time not in history.collapses:
-                member.collapsed = not any(_is_recent(time, member.time) for time in history.collapses)
-                history.collapses = sorted([*history.collapses, member.time])[-_ALERTS_KEPT_A_KEY:]
+        member.has_died |= bool(update.outage)
         if _is_weighed(update):
             weight = weight_of(member)
             incident.weight += weight - member.weight
             member.weight = weight
 
-    def _decide(self, source: Source, update: Update, incident: Incident, member: Member | None) -> None:
+    def _decide(self, source: Source, update: Update, incident: Incident) -> None:
         bars = [(part.bar, stream) for stream, part in incident.parts.items() if part.bar is not None]
         bar, stream = min(bars, default=(math.inf, ""))
         weighs = f"its weight, from {incident.breadth:,} series, is {incident.weight:.3g}"
-        reason = self._reason_at_any_weight(source, update, member)
+        reason = self._reason_at_any_weight(source, update)
         if not reason and not bar:
             reason = f"stream {stream} has so few incidents that all of them page"
         elif not reason and incident.weight > bar:
@@ -178,7 +171,7 @@ class Paging:
         else:
             incident.why = "It does not page, because the setting page is never for its series."
 
-    def _reason_at_any_weight(self, source: Source, update: Update, member: Member | None) -> str | None:
+    def _reason_at_any_weight(self, source: Source, update: Update) -> str | None:
         if update.page == "never" or update.change == Change.CLOSED:
             return None
         if update.page == "always":
@@ -188,9 +181,7 @@ class Paging:
         history = self.keys.get((source.stream, update.key))
         if update.change == Change.OPENED and history and _likeness(update) in history.confirmed.values():
             return f"an alert like this one on {_named(source, update)} was judged real"
-        if member and member.collapsed:
-            return f"{_named(source, update)} has fallen to next to nothing, which it does not usually do"
-        return None
+        return update.outage and f"{_named(source, update)} {update.outage}"
 
     def _changing(self, source: Source, update: Update) -> KeyHistory:
         self.changed_keys.add((source.stream, update.key))
@@ -205,7 +196,7 @@ def weight_of(member: Member) -> float:
     """
     distance = 1 + math.log(min(max(member.surprise, 1), _FARTHEST), _FARTHEST)
     duration = 1 + sum(member.lasted >= age for age in CHECKS) / 2
-    outage = _OUTAGE_FACTOR if member.collapsed else 1
+    outage = _OUTAGE_FACTOR if member.has_died else 1
     return (1 + member.critical) * distance * duration * outage / math.sqrt(1 + member.earlier_alerts)
 
 

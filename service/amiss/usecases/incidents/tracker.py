@@ -8,23 +8,25 @@ import math
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
+from amiss.maths import detector
 from amiss.records.pacing import in_pieces
 from amiss.records.times import iso_seconds
 from amiss.usecases.engine.alerts import ANOMALY, surprise_of
 from amiss.usecases.engine.engine import Engine
 from amiss.usecases.engine.intake import Intake
 from amiss.usecases.engine.outcome import Outcome, Watcher
+from amiss.usecases.incidents.outages import outage_of
 from amiss.usecases.incidents.paging import CHECKS
 from amiss.usecases.incidents.updates import Change, Source, Update
 from amiss.usecases.replies import Document
 
-_NEXT_TO_NOTHING = 0.1
 _ROUNDING_SECONDS = 0.001
 _PARTS = ("value", "expected", "low", "high")
 
@@ -72,16 +74,16 @@ class Tracker:
         """As `Engine.feed`."""
         seen = []
 
-        def watch(indices: np.ndarray, rows: np.ndarray, verdicts: Any) -> None:
-            if np.count_nonzero(verdicts.flags):
-                at = (verdicts.flags & ~verdicts.late).nonzero()[0]
-                parts = verdicts.values, verdicts.expected, verdicts.low, verdicts.high
+        def watch(indices: np.ndarray, rows: np.ndarray, results: detector.Results) -> None:
+            if np.count_nonzero(results.flags):
+                at = (results.flags & ~results.late).nonzero()[0]
+                parts = results.values, results.expected, results.low, results.high
                 value, _, low, high = readings = [part[at] for part in parts]
                 # A record is flagged until its alert closes. Under a model there is no range, and the flag must do.
                 out = ((value < low) | (value > high)).any(axis=1) | np.isnan(low).all(axis=1)
                 seen.append((rows[at[out]], indices[at[out]], np.stack(readings, axis=-1)[out]))
             if watcher:
-                watcher(indices, rows, verdicts)
+                watcher(indices, rows, results)
 
         outcomes = self._engine.feed(intakes, now, watcher=watch, **how)
         if seen:
@@ -126,9 +128,9 @@ class Tracker:
         followed = self._open.get(alert["id"])
         if followed is None and alert["state"] == "open":
             followed = self._follow(alert, rehearsed)
-            opening = _shown(_update(followed, Change.OPENED, followed.time), alert["fields"])
+            opening = _update(followed, Change.OPENED, followed.time)
             opening.surprise, opening.labels = alert["surprise"] or 0.0, alert["labels"]
-            opening.moment = alert.get("moment")
+            opening.field, opening.moment = next(iter(alert["fields"]), None), alert.get("moment")
             yield opening
             return
         earlier = followed.alert if followed else {"verdict": None}
@@ -136,7 +138,8 @@ class Tracker:
             judged = Update(
                 Change.JUDGED, 0.0, alert["id"], alert["key"], alert["kind"], None, outcome=alert["verdict"]
             )
-            yield _shown(judged, alert["fields"])
+            judged.field = next(iter(alert["fields"]), None)
+            yield judged
         if followed is None or followed.closed < math.inf:
             return
         followed.alert = alert
@@ -184,15 +187,18 @@ class Tracker:
 
     def _lasted(self, followed: _Open, time: float, readings: list[list[float]]) -> Update:
         """Of the fields that the alert names."""
-        by_name = dict(zip(self._engine.definition.fields or [], readings, strict=False))
+        ledger, names = self._engine.ledger, self._engine.definition.fields or []
+        by_name = dict(zip(names, readings, strict=False))
         fields = [
             field | dict(zip(_PARTS, reading, strict=True))
             for field in followed.alert["fields"]
             if (reading := by_name.get(field["name"])) and not math.isnan(sum(reading))
         ]
-        update = _shown(_update(followed, Change.LASTED, time), fields)
+        update = _update(followed, Change.LASTED, time)
         # The alert is as of the batch's end, and a rise in severity has an update of its own.
-        update.critical, update.surprise = False, surprise_of(fields)
+        update.critical, update.surprise, update.field = False, surprise_of(fields), next(iter(fields), None)
+        past = partial(detector.read_history, ledger.keys.states, followed.row, ledger.rules.for_detector)
+        update.outage = outage_of(fields, names, followed.time, past)
         return update
 
 
@@ -200,20 +206,3 @@ def _update(followed: _Open, change: Change, time: float) -> Update:
     alert = followed.alert
     about = alert["id"], alert["key"], alert["kind"], followed.incident, followed.rehearsed
     return Update(change, time, *about, alert["severity"] == "critical", page=followed.page)
-
-
-def _shown(update: Update, fields: Sequence[Document]) -> Update:
-    if fields:
-        update.field, update.collapsed = fields[0], update.change == Change.LASTED and has_collapsed(fields)
-    return update
-
-
-def has_collapsed(fields: Sequence[Document]) -> bool:
-    """Whether most of the fields that are out of range have fallen to next to nothing.
-
-    >>> [has_collapsed([{"value": value, "expected": 100, "low": 60, "high": 140}]) for value in (0, 30, -50, 900)]
-    [True, False, False, False]
-    """
-    outside = [field for field in fields if not field["low"] <= field["value"] <= field["high"]]
-    fallen = sum(0 <= field["value"] <= _NEXT_TO_NOTHING * field["expected"] for field in outside)
-    return fallen > 0 and 2 * fallen >= len(outside)

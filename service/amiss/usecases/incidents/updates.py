@@ -32,8 +32,8 @@ class Update(Struct, array_like=True, gc=False):
     surprise: float = 0.0
     field: Document | None = None
     """The most surprising, as an alert has it."""
-    collapsed: bool = False
-    """The key has fallen to next to nothing."""
+    outage: str | None = None
+    """How the key has died. One record of nothing is often a gap in collection, so only `LASTED` says this."""
     page: str = "auto"
     """The key's setting."""
     labels: dict[str, str] | None = None

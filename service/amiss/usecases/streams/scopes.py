@@ -65,7 +65,7 @@ def after_merges(context: Context, alerts: Sequence[Document]) -> list[Document]
 
 
 def read_learned(context: Context, source: Source, updates: Sequence[Update]) -> Learned:
-    keys = {each.key for each in updates if each.collapsed or each.change in (Change.OPENED, Change.JUDGED)}
+    keys = {each.key for each in updates if each.outage or each.change in (Change.OPENED, Change.JUDGED)}
     return context.incidents.learned(source.scope, source.stream, list(keys))
 
 
