@@ -1,31 +1,35 @@
-"""The evidence that the detector gathers on a series, sorted into bags to fit the rule on.
+"""The features that the detector gathers on a series, sorted into bags to fit the classifier on.
 
 An alert needs only one record of an incident, and one record of a quiet stretch makes a false alert. So each incident
-is a bag, as is each quiet stretch, and the rule is fitted to the record that it thinks most of in each.
+is a bag, as is each quiet stretch, and the classifier is fitted to the record that it thinks most of in each.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from amiss.maths.detector import Settings
-from amiss.maths.detector.work import Work
+from amiss.maths.detector.batch import work_for
+from amiss.maths.detector.features import FEATURES
+from benchmarks.detection.made.kit import Situation
+from benchmarks.detection.network import log_odds
 from benchmarks.detection.replay import replay
 from benchmarks.detection.suites import TOLERANCE, Series, incidents
 
-_QUIET_STRETCH = 200  # records
-_AFTERMATH = 30  # records after an incident, which are in no bag
-_LONGEST_WAIT = 60  # records of a labelled incident in which its alert should open
+_QUIET_STRETCH = 240  # Records.
+_AFTERMATH = 30  # Records after an incident, which are in no bag.
+_LONGEST_WAIT = 60  # Records of a labelled incident in which its alert should open.
+_STALE_EPISODE = 12  # Records into a false episode, after which the field shows nothing that could open an alert.
+_CANDIDATES = 6, 24  # That a quiet bag and an incident keep.
+_TELLING = [place for place, name in enumerate(FEATURES) if name.endswith(("/usual", "/ordinary"))]
 
 
 @dataclass(frozen=True)
 class Examples:
-    evidence: np.ndarray  # (m, len(EVIDENCE))
+    features: np.ndarray  # (m, len(FEATURES))
     bags: np.ndarray  # (m,) in rising order
     is_incident: np.ndarray  # (m,)
-
-    def take(self, rows: np.ndarray) -> "Examples":
-        return Examples(self.evidence[rows], self.bags[rows], self.is_incident[rows])
 
 
 def of_labelled(series: Series, whole_incidents: bool, settings: Settings) -> Examples:
@@ -34,25 +38,43 @@ def of_labelled(series: Series, whole_incidents: bool, settings: Settings) -> Ex
     return _examples(series, np.column_stack([first - TOLERANCE // 2, until + 3]), series.history, settings)
 
 
-def of_situation(situation, series: Series, settings: Settings) -> Examples:
+def of_situation(situation: Situation, series: Series, settings: Settings) -> Examples:
     windows = [(incident.start, incident.start + incident.within) for incident in situation.incidents]
     settled = int((series.times - series.times[0] < situation.settled).sum())
+    if series.settings.get("direction"):
+        settled = len(series.times)  # What goes the other way is neither an incident nor quiet.
     return _examples(series, np.array(windows, int).reshape(-1, 2), settled, settings)
+
+
+@lru_cache(2)
+def _work(d: int):
+    return work_for(d, journal_rows=400_000)
 
 
 def _examples(series: Series, windows: np.ndarray, settled: int, settings: Settings) -> Examples:
     n, d = series.values.shape
-    work = Work.for_fields(d, journal_rows=n * d // 2)
+    work = _work(d)
+    work.alarms.journal_length[0] = 0
     replay(series, settings, work)
-    journal = work.journal[: work.journal_length[0]]
+    journal = work.alarms.journal[: work.alarms.journal_length[0]]
 
-    bag_of = len(windows) + np.arange(n) // (_QUIET_STRETCH if series.history else max(n // 16, _QUIET_STRETCH))
+    bag_of = len(windows) + np.arange(n) // (_QUIET_STRETCH if series.history else max(n // 24, _QUIET_STRETCH))
     bag_of[:settled] = -1
     for first, last in zip(*incidents(series.labels), strict=True):
         bag_of[max(first - TOLERANCE, 0) : last + _AFTERMATH] = -1
     for bag, (first, last) in enumerate(windows):
         bag_of[max(first, 0) : last + 1] = bag
     bags = bag_of[journal[:, 0].astype(int)]
-    if series.settings.get("direction"):
-        bags[bags >= len(windows)] = -1  # What goes the other way is neither an incident nor quiet.
-    return Examples(journal[:, 2:], bags, bags < len(windows)).take(np.argsort(bags, kind="stable")[(bags < 0).sum() :])
+    kept = np.flatnonzero((bags >= 0) & ((bags < len(windows)) | (journal[:, 2] < _STALE_EPISODE)))
+    return _shortlisted(journal[kept, 3:], bags[kept], len(windows), settings)
+
+
+def _shortlisted(features: np.ndarray, bags: np.ndarray, incident_bags: int, settings: Settings) -> Examples:
+    """Keeps each bag's most suspicious records, by a plain measure and by the classifier that was in the loop."""
+    is_kept = np.zeros(len(bags), bool)
+    for suspicion in ((features[:, _TELLING] ** 3).sum(axis=1), log_odds(settings.classifier, features)):
+        order = np.lexsort((-suspicion, bags))
+        places = np.arange(len(order)) - np.searchsorted(bags[order], bags[order])
+        is_kept[order[2 * places < np.take(_CANDIDATES, bags[order] < incident_bags)]] = True
+    kept = order[is_kept[order]]
+    return Examples(features[kept].astype(np.float16), bags[kept], bags[kept] < incident_bags)

@@ -1,84 +1,137 @@
-"""Fits the detector's rule, and writes it into the package: python -m benchmarks.detection.fit DATA SITUATIONS."""
+"""Fits the detector's classifier, and writes it into the package: python -m benchmarks.detection.fit DATA."""
 
 import json
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 from typing import NamedTuple
 
 import click
 import numpy as np
 
-from amiss.maths.detector.parameters import Parameters
-from amiss.maths.detector.rule import RULE_FILE, Rule
+from amiss.maths.detector import classifier as classifiers
 from benchmarks.detection import examples
-from benchmarks.detection.noise import NOISE, noise_series
+from benchmarks.detection.made import everyday, practice, workloads
+from benchmarks.detection.made.composed import composed
+from benchmarks.detection.made.kit import Situation, draws
+from benchmarks.detection.made.noise import NOISE, noise_series
+from benchmarks.detection.network import Bags, Recipe, fit_network
+from benchmarks.detection.plain import with_plain_faults
 from benchmarks.detection.replay import settings_for
-from benchmarks.detection.situations import FIRST_FITTED_SEED, Situations
-from benchmarks.detection.suites import SUITES, Series, load
-from benchmarks.detection.trees import Recipe, Tree, Weighted, fit_trees, shortlisted
+from benchmarks.detection.suites import SERVICES, SUITES, Series, load
 
-# What a bag counts for. The small suites count for more, or the two large ones would drown them.
-WEIGHTS = {"kpi": 0.9, "wsd": 1.8, "cloud": 3, "nab": 3, "smd": 3, "asd": 3, "skab": 3}
-WEIGHTS |= {"everyday": 5, "hard": 5, "long": 5, "short": 3, "young": 1.5, "noise": 8}
-DRAWS = {"everyday": 14, "hard": 36, "long": 16, "short": 120, "young": 160}
+FIRST_FITTED_SEED = 1000  # Those below are left for reports.
+# The kinds and the draws of each group of made series.
+MADE = {
+    "composed": ([composed], 1500),
+    "everyday": (everyday.KINDS, 14),
+    "workloads": (workloads.KINDS, 8),
+    "long": (practice.LONG_KINDS, 14),
+    "short": (practice.SHORT_KINDS, 120),
+    "young": (practice.YOUNG_KINDS, 120),
+}
+# What an incident and a quiet stretch count for. The small suites count for more, or the two large ones would drown them.
+WEIGHTS = {
+    "kpi": (1.5, 1),
+    "wsd": (3, 2),
+    "cloud": (9, 4),
+    "nab": (20, 3),
+    "smd": (9, 4),
+    "asd": (9, 4),
+    "skab": (9, 4),
+}
+WEIGHTS |= {SERVICES: (5, 2), "plain": (5, 0), "composed": (2, 2), "everyday": (12, 6), "workloads": (6, 4)}
+WEIGHTS |= {"long": (6, 6), "short": (4, 4), "young": (1.5, 1.5), "noise": (0, 10)}
+_DOUBTS = 0.05, 0.01  # Public labels mark some incidents that no value shows, and miss some that are plain.
 # The fields, seconds between records, and records of each shape of noise.
-_NOISES = ((1, 60, 100_000), (8, 60, 20_000), (1, 15, 20_000), (1, 300, 20_000), (1, 3600, 3000), (8, 300, 3000))
-_LABELLED_IN_WINDOWS = ("nab", "cloud", "skab")  # An incident may show only late in its label.
+_NOISES = ((1, 60, 60_000), (8, 60, 12_000), (1, 15, 20_000), (1, 300, 15_000), (1, 3600, 3000), (8, 300, 3000))
+_LABELLED_IN_WINDOWS = ("nab", "cloud", "skab", SERVICES)  # An incident may show only late in its label.
 
 Suites = dict[str, list[Series]]
 
 
 class Part(NamedTuple):
-    source: str  # a suite, or a group of made kinds
-    place: int  # of the series in its suite
-    weighted: Weighted
+    source: str  # A suite, or a group of made series.
+    suite: str | None  # That of the real series behind it, which has the next place there.
+    place: int
+    examples: examples.Examples
 
 
-def gather(suites: Suites, situations: Situations, parameters: Parameters) -> list[Part]:
-    """Every series is replayed twice: with no trouble at all, and then under a rough rule.
+def load_all(data: Path) -> Suites:
+    return {suite: load(data, suite) for suite in (*SUITES, SERVICES)}
 
-    The second shows what a key is like during and after trouble. Its rule knows only made series, so no label of one
-    series shapes the evidence of another, and any of them can be held out afterward.
+
+def gather(suites: Suites, classifier: np.ndarray | None = None) -> list[Part]:
+    """What a field is like during and after an episode depends on the classifier, so a rough one is fitted first.
+
+    That knows only made series. So no label of one real series shapes the features of another, and any can be held out.
     """
-    untroubled = list(_parts(suites, situations, 0, parameters=parameters._replace(odds=np.inf)))
-    rough = fit(untroubled, lambda part: part.source not in SUITES, Recipe(trees=100, rounds=1, learning_rate=0.3))
-    return [*untroubled, *_parts(suites, situations, 1, parameters=parameters._replace(odds=1), rule=Rule.of(rough))]
+    if classifier is None:
+        never = classifiers.from_document(
+            {"features": {}, "first_bias": 0, "second": 0, "second_bias": 0, "output": 0, "bias": -99}
+        )
+        classifier = classifiers.from_document(fit(list(_made_parts(never, 0.4)), lambda _: True, Recipe(epochs=15)))
+    return [*_real_parts(suites, classifier), *_made_parts(classifier, 1)]
 
 
-def fit(parts: list[Part], is_used: Callable[[Part], bool], recipe: Recipe) -> list[Tree]:
-    return fit_trees([part.weighted for part in parts if is_used(part)], recipe)
+def fit(parts: list[Part], is_used: Callable[[Part], bool], recipe: Recipe) -> dict:
+    used = [part for part in parts if is_used(part)]
+    is_first = np.concatenate([np.diff(part.examples.bags, prepend=-1) != 0 for part in used])
+    is_incident = np.concatenate([part.examples.is_incident for part in used])[is_first]
+    owners = np.repeat(np.arange(len(used)), [len(part.examples.bags) for part in used])[is_first]
+    weights = np.array([WEIGHTS[part.source] for part in used])[owners, 1 - is_incident]
+    doubts = np.array([part.source == part.suite for part in used])[owners] * np.take(_DOUBTS, 1 - is_incident)
+    features = np.vstack([part.examples.features for part in used])
+    return fit_network(Bags(features, np.flatnonzero(is_first), is_incident, weights, doubts), recipe)
 
 
-def _parts(suites: Suites, situations: Situations, turn: int, **changes: object) -> Iterator[Part]:
-    def part(source: str, place: int, found: examples.Examples) -> Part:
-        return Part(source, place, Weighted(shortlisted(found), WEIGHTS[source]))
+def first_half(series: Series) -> Series:
+    end = (series.history + len(series.values)) // 2
+    return replace(series, values=series.values[:end], labels=series.labels[:end], times=series.times[:end])
 
+
+def _real_parts(suites: Suites, classifier: np.ndarray) -> Iterator[Part]:
     for suite, all_series in suites.items():
-        for place, series in enumerate(all_series):
-            settings = settings_for(series, **changes)
-            yield part(suite, place, examples.of_labelled(series, suite in _LABELLED_IN_WINDOWS, settings))
-    for group, draws in DRAWS.items():
-        for situation, series in situations.draws(group, FIRST_FITTED_SEED + turn * draws + np.arange(draws)):
-            yield part(group, 0, examples.of_situation(situation, series, settings_for(series, **changes)))
-    quiet = SimpleNamespace(incidents=[], settled=0)
+        for place, whole in enumerate(all_series):
+            # The services share their incidents, so only a later time is held out from them all.
+            series = first_half(whole) if suite == SERVICES else whole
+            settings = settings_for(series, classifier=classifier)
+            yield Part(suite, suite, place, examples.of_labelled(series, suite in _LABELLED_IN_WINDOWS, settings))
+            for seed in range(FIRST_FITTED_SEED, FIRST_FITTED_SEED + (1 if suite == "wsd" else 4)):
+                if series.values.shape[1] == 1 and (faulty := with_plain_faults(series, seed)):
+                    yield Part("plain", suite, place, examples.of_situation(*faulty, settings))
+
+
+def _made_parts(classifier: np.ndarray, share: float) -> Iterator[Part]:
+    for group, (kinds, count) in MADE.items():
+        for situation, series in draws(kinds, range(FIRST_FITTED_SEED, FIRST_FITTED_SEED + round(share * count))):
+            yield Part(
+                group, None, 0, examples.of_situation(situation, series, settings_for(series, classifier=classifier))
+            )
     for shape in NOISE:
         for d, step, records in _NOISES:
-            series = noise_series(shape, d, step, FIRST_FITTED_SEED + turn, records)
-            yield part("noise", 0, examples.of_situation(quiet, series, settings_for(series, **changes)))
+            series = noise_series(shape, d, step, FIRST_FITTED_SEED, round(share * records))
+            quiet = Situation(series.times, series.values, settled=0)
+            yield Part(
+                "noise", None, 0, examples.of_situation(quiet, series, settings_for(series, classifier=classifier))
+            )
 
 
-def write_rule(trees: list[Tree]) -> None:
-    lines = ",\n".join(json.dumps(tree, separators=(",", ":")) for tree in trees)
-    RULE_FILE.write_text(f'{{"trees":[\n{lines}\n]}}\n')
+def write_classifier(document: dict) -> None:
+    """A line for each feature, so that the file can be read."""
+    named = ",\n".join(f"{json.dumps(name)}:{_compact(row)}" for name, row in document["features"].items())
+    rest = ",\n".join(f'"{name}":{_compact(part)}' for name, part in document.items() if name != "features")
+    classifiers.FILE.write_text(f'{{"features":{{\n{named}\n}},\n{rest}\n}}\n')
+
+
+def _compact(numbers: list) -> str:
+    return json.dumps(numbers, separators=(",", ":"))
 
 
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.argument("situations", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-def main(data: Path, situations: Path) -> None:
-    parts = gather({suite: load(data, suite) for suite in SUITES}, Situations(situations), Parameters())
-    write_rule(fit(parts, lambda _: True, Recipe()))
+def main(data: Path) -> None:
+    write_classifier(fit(gather(load_all(data)), lambda _: True, Recipe()))
 
 
 if __name__ == "__main__":

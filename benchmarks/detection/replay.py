@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from amiss.maths.detector import CLOCK, LIVE, TEACH, Closed, Opened, Policy, Settings, States, Verdicts, advance
-from amiss.maths.detector.work import Work
+from amiss.maths.detector import CLOCK, LIVE, TEACH, Closed, Opened, Policy, Settings, States, Results, advance
+from amiss.maths.detector.loop import Work
 from benchmarks.detection.suites import Series
 
 
 def settings_for(series: Series, sensitivity: str = "medium", **changes: object) -> Settings:
-    """`changes` are to the detector's own settings, such as its rule."""
+    """`changes` are to the detector's own settings, such as its classifier."""
     d, own = series.values.shape[1], series.settings
     policy = replace(
         Policy.default(d),
@@ -27,21 +27,21 @@ def modes_of(series: Series) -> np.ndarray:
     return np.where(np.arange(len(series.values)) < series.history, TEACH | CLOCK, LIVE)
 
 
-def replay(series: Series, settings: Settings, work: Work | None = None) -> Verdicts:
+def replay(series: Series, settings: Settings, work: Work | None = None) -> Results:
     n, d = series.values.shape
     rows = np.zeros(n, int)
     return advance(States.fresh(1, d), settings, rows, series.times, series.values, modes_of(series), work=work)
 
 
-def opened(verdicts: Verdicts) -> list[Opened]:
-    return [event for event in verdicts.events if isinstance(event, Opened)]
+def opened(results: Results) -> list[Opened]:
+    return [event for event in results.events if isinstance(event, Opened) and not event.rehearsed]
 
 
-def opening_rows(verdicts: Verdicts) -> np.ndarray:
-    return np.array([alert.index for alert in opened(verdicts)], int)
+def opening_rows(results: Results) -> np.ndarray:
+    return np.array([alert.index for alert in opened(results)], int)
 
 
-def spans(verdicts: Verdicts) -> list[tuple[int, int | None]]:
+def spans(results: Results) -> list[tuple[int, int | None]]:
     """The rows at which each alert opened and closed."""
-    closings = [event.index for event in verdicts.events if isinstance(event, Closed)]
-    return list(zip(opening_rows(verdicts).tolist(), [*closings, None], strict=False))
+    closings = [event.index for event in results.events if isinstance(event, Closed) and not event.rehearsed]
+    return list(zip(opening_rows(results).tolist(), [*closings, None], strict=False))

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 SUITES = ("kpi", "wsd", "cloud", "nab", "smd", "asd", "skab")
+SERVICES = "services"  # One estate, which is reported apart from the mean.
 TOLERANCE = 10  # rows by which an alert may miss an incident
 
 

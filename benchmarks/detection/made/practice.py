@@ -1,14 +1,15 @@
-"""Kinds to fit on, for what the suites and the everyday situations lack. `kit` is the module of the latter."""
+"""Short kinds to fit on, for what the suites lack: young keys, lone spikes and messy hosts."""
 
 import numpy as np
 from scipy.signal import lfilter
 
-from benchmarks.detection.noise import NOISE
+from benchmarks.detection.made import kit
+from benchmarks.detection.made.noise import NOISE
 
 DAY = 86_400
 
 
-def _times(kit, random, records):
+def _times(random, records):
     return kit.START + random.choice([1, 10, 15, 60, 60, 300]) * np.arange(records)
 
 
@@ -23,68 +24,60 @@ def _among_others(random, values):
     return np.column_stack([values, random.normal(50, 5, (len(values), others))])
 
 
-def spike_on_a_young_key(kit, random):
+def spike_on_a_young_key(random):
     at = int(200 * 20 ** random.random() ** 2)
     values = _level(random) + kit.wander(random, at + 60, random.choice([0, 0, 0.5, 0.9]))
     values[at] += random.choice([-1, 1]) * 8 * 4 ** random.random() ** 2
     spike = kit.Incident(at, at + 1, within=0)
-    return kit.Situation(
-        _times(kit, random, len(values)), _among_others(random, values), [spike], settled=0, tolerated=0
-    )
+    return kit.Situation(_times(random, len(values)), _among_others(random, values), [spike], settled=0, tolerated=0)
 
 
-def spikes_now_and_then(kit, random):
+def spikes_now_and_then(random):
     """Each is news, since they are days apart."""
     values, rows = random.normal(_level(random), 1, 20_000), np.arange(1000, 19_000, 4000) + random.integers(0, 900, 5)
     values[rows] += random.choice([-1, 1], 5) * 10 * 10 ** random.uniform(0, 1.5, 5)
     spikes = [kit.Incident(row, row + 1, within=0) for row in rows]
-    return kit.Situation(
-        _times(kit, random, len(values)), _among_others(random, values), spikes, settled=0, tolerated=0
-    )
+    return kit.Situation(_times(random, len(values)), _among_others(random, values), spikes, settled=0, tolerated=0)
 
 
-def small_shift(kit, random):
+def small_shift(random):
     at = random.integers(600, 6000)
     values = random.normal(_level(random), 1, at + 400)
     values[at : at + 200] += random.choice([-1, 1]) * random.uniform(2.5, 5)
     shift = kit.Incident(at, at + 200, within=25, alerts=1)
-    return kit.Situation(
-        _times(kit, random, len(values)), _among_others(random, values), [shift], settled=0, tolerated=0
-    )
+    return kit.Situation(_times(random, len(values)), _among_others(random, values), [shift], settled=0, tolerated=0)
 
 
-def run_in_long_tailed_noise(kit, random):
+def run_in_long_tailed_noise(random):
     """Single values as high as these are normal. Twenty in a row are not."""
     shapes = [name for name in NOISE if name.startswith(("gamma", "lognormal", "Student", "Pareto", "idle", "bursts"))]
     at = random.integers(2000, 10_000)
     values = NOISE[random.choice(shapes)](random, (at + 200, 1))[:, 0]
     values[at : at + 20] += np.quantile(values, 0.999) * random.uniform(1, 3)
     run = kit.Incident(at, at + 20, within=12, alerts=1)
-    return kit.Situation(_times(kit, random, len(values)), _among_others(random, values), [run], settled=0)
+    return kit.Situation(_times(random, len(values)), _among_others(random, values), [run], settled=0)
 
 
-def constant_breaks(kit, random):
+def constant_breaks(random):
     """Such as a target that goes down, or a count of healthy nodes that falls."""
     at, level = random.integers(220, 4000), random.choice([0, 1, 1, 3, 7, 100, 0.25])
     values = np.full(at + 150, level, float)
     values[at : at + 60] = random.choice([0, level * 3, level * 50]) if level else random.choice([1, 5, 300])
     break_ = kit.Incident(at, at + 60, within=8, alerts=1)
-    return kit.Situation(
-        _times(kit, random, len(values)), _among_others(random, values), [break_], settled=0, tolerated=0
-    )
+    return kit.Situation(_times(random, len(values)), _among_others(random, values), [break_], settled=0, tolerated=0)
 
 
-def relation_breaks(kit, random):
+def relation_breaks(random):
     """Fields that move together part ways, each within its own range."""
     at, d = random.integers(500, 5000), random.choice([2, 3, 6])
     load = kit.wander(random, at + 150, random.choice([0, 0.5]))
     values = 50 + 5 * (load[:, None] + random.normal(0, random.uniform(0.02, 0.08), (len(load), d)))
     values[at : at + 30, 0] += 5 * random.choice([-1, 1]) * random.uniform(1, 2)
     parting = kit.Incident(at, at + 30, within=5, alerts=1)
-    return kit.Situation(_times(kit, random, len(values)), values, [parting], settled=0, tolerated=0)
+    return kit.Situation(_times(random, len(values)), values, [parting], settled=0, tolerated=0)
 
 
-def weekly_job(kit, random):
+def weekly_job(random):
     times = kit.clock(random, 36, [300])
     values, day, hour = random.normal(20, 2, len(times)), random.integers(7), random.uniform(0, 20)
     for week in range(5):
@@ -92,7 +85,7 @@ def weekly_job(kit, random):
     return kit.Situation(times, values, settled=14 * DAY, tolerated=0)
 
 
-def growing_product(kit, random):
+def growing_product(random):
     """Traffic grows by 2% a day, which is no news. Losing half of it is."""
     times = kit.clock(random, 35, [300])
     values = kit.traffic(random, times) * 1.02 ** ((times - times[0]) / DAY)
@@ -101,16 +94,16 @@ def growing_product(kit, random):
     return kit.Situation(times, values, [loss])
 
 
-def wandering_level(kit, random):
+def wandering_level(random):
     """A random walk, such as a price or a cache's size, until it leaps."""
     at = random.integers(3000, 15_000)
     values = 10_000 + random.normal(0, 1, at + 100).cumsum()
     values[at:] += random.choice([-1, 1]) * random.uniform(30, 300)
     leap = kit.Incident(at, at + 100, within=2, holds=False)
-    return kit.Situation(_times(kit, random, len(values)), _among_others(random, values), [leap], settled=0)
+    return kit.Situation(_times(random, len(values)), _among_others(random, values), [leap], settled=0)
 
 
-def _young_and_messy(kit, random, values):
+def _young_and_messy(random, values):
     """A host's metric in its first hours. Only a change that lasts, and is far beyond all before it, is news."""
     times, at = kit.START + random.choice([1, 5, 5, 10, 15, 15, 30, 60, 60]) * np.arange(len(values)), len(values) - 60
     values = values * 10 ** random.uniform(-4, 6)
@@ -131,41 +124,41 @@ def _now_and_then(random, chances):
     return happens
 
 
-def stalls(kit, random):
+def stalls(random):
     """A duration that is now and then a hundred times its usual self."""
     n = _young(random)
     stalled = _now_and_then(random, 10 ** random.uniform(-2.2, -1) * np.exp(0.7 * kit.wander(random, n, 0.98)))
     sizes = 10 ** random.uniform(0.7, 2.7) * random.lognormal(0, random.uniform(0.5, 1.3), n)
-    return _young_and_messy(kit, random, random.lognormal(0, random.uniform(0.1, 0.6), n) + stalled * sizes)
+    return _young_and_messy(random, random.lognormal(0, random.uniform(0.1, 0.6), n) + stalled * sizes)
 
 
-def bouts_of_work(kit, random):
+def bouts_of_work(random):
     """A disk or a network link, which is idle or nearly so between jobs of every size."""
     n = _young(random)
     values = random.choice([0, 0.003, 0.05]) * random.gamma(random.uniform(0.5, 5), size=n)
     for start in np.flatnonzero(_now_and_then(random, np.full(n, 10 ** random.uniform(-2, -1)))):
         bout = values[start : start + random.geometric(random.choice([0.8, 0.4, 0.15]))]
         bout += random.lognormal(0, 1.2) * random.gamma(2, 0.5, len(bout))
-    return _young_and_messy(kit, random, values)
+    return _young_and_messy(random, values)
 
 
-def changing_load(kit, random):
+def changing_load(random):
     """A processor's use, as jobs come and go."""
     n = _young(random)
     spells = _now_and_then(random, np.full(n, 10 ** random.uniform(-1.8, -1))).cumsum()
     levels = random.beta(*random.uniform(0.4, 3, 2), n + 1)[spells]
-    return _young_and_messy(kit, random, (levels + random.normal(0, random.uniform(0.01, 0.15), n)).clip(0, 1))
+    return _young_and_messy(random, (levels + random.normal(0, random.uniform(0.01, 0.15), n)).clip(0, 1))
 
 
-def memory_in_steps(kit, random):
+def memory_in_steps(random):
     """A cache or a heap, which moves by steps of every size, and may be collected."""
     n = _young(random)
     steps = random.standard_t(random.uniform(1.2, 2.5), n) * (random.random(n) < 10 ** random.uniform(-1.3, 0.3))
     values = lfilter([1], [1, -random.choice([0.97, 0.995, 1])], steps + random.choice([0, 0, 0.2]))
-    return _young_and_messy(kit, random, values - values.min() + np.ptp(values) * 10 ** random.uniform(-0.5, 2))
+    return _young_and_messy(random, values - values.min() + np.ptp(values) * 10 ** random.uniform(-0.5, 2))
 
 
-def first_days_of_a_wave(kit, random):
+def first_days_of_a_wave(random):
     """The day's shape is not known yet, but it comes on gently."""
     times = kit.clock(random, 2, [60, 60, 300])
     wave = np.sin(2 * np.pi * (times / DAY + random.random())) * 10 ** random.uniform(0.3, 1.7)

@@ -1,11 +1,12 @@
-"""Kinds of telemetry that the rule is never fitted to. `kit` is the module of everyday situations."""
+"""Kinds of workload to fit on: queues, heaps, caches and the like."""
 
 import numpy as np
 
-MINUTE, HOUR, DAY = 60, 3600, 86_400
+from benchmarks.detection.made import kit
+from benchmarks.detection.made.kit import DAY, HOUR, MINUTE
 
 
-def queue_backs_up(kit, random):
+def queue_backs_up(random):
     """A queue is nearly empty, until its consumer stops for an hour."""
     times = kit.clock(random, 6, [30, 60])
     values, stall = (
@@ -16,7 +17,7 @@ def queue_backs_up(kit, random):
     return kit.Situation(times, values, [stall], settled=DAY)
 
 
-def garbage_collection(kit, random):
+def garbage_collection(random):
     """A heap saws up and down. Then collections stop freeing anything."""
     times = kit.clock(random, 5, [15, 60])
     growth, values, heap = random.gamma(4, random.uniform(2, 6), len(times)), np.empty(len(times)), 300.0
@@ -27,7 +28,7 @@ def garbage_collection(kit, random):
     return kit.Situation(times, values, [leak], settled=DAY)
 
 
-def hourly_cron(kit, random):
+def hourly_cron(random):
     """A job takes the processor for two minutes each hour. Taking it for an hour is news."""
     times = kit.clock(random, 8, [60])
     values, hog = random.gamma(9, 1, len(times)), kit.during(times, 7, random.uniform(0, 20), 60, within=15)
@@ -36,7 +37,7 @@ def hourly_cron(kit, random):
     return kit.Situation(times, values + busy * random.normal(60, 4, len(times)), [hog], settled=DAY)
 
 
-def cold_cache(kit, random):
+def cold_cache(random):
     """A hit ratio near its ceiling falls, and creeps back."""
     times = kit.clock(random, 10)
     misses, flush = random.beta(8, 300, len(times)), kit.during(times, 8, random.uniform(0, 20), 120, holds=False)
@@ -44,7 +45,7 @@ def cold_cache(kit, random):
     return kit.Situation(times, 1 - misses, [flush], settled=DAY)
 
 
-def autoscaler(kit, random):
+def autoscaler(random):
     """A whole number of replicas follows the day. At noon all but one are lost."""
     times = kit.clock(random, 21)
     load = kit.activity(random, times) * np.exp(0.05 * kit.wander(random, len(times), 0.98))
@@ -53,7 +54,7 @@ def autoscaler(kit, random):
     return kit.Situation(times, values, [loss])
 
 
-def saturated_processor(kit, random):
+def saturated_processor(random):
     """Use follows the day, and then sits at exactly 100%."""
     times = kit.clock(random, 18)
     values = (10 + 35 * kit.activity(random, times)) * np.exp(0.1 * kit.wander(random, len(times), 0.6))
@@ -62,7 +63,7 @@ def saturated_processor(kit, random):
     return kit.Situation(times, values, [spin])
 
 
-def jitter(kit, random):
+def jitter(random):
     """The mean stays, and the scatter grows eightfold."""
     times = kit.clock(random, 6, [15, 60])
     noise, shaking = random.normal(0, 1, len(times)), kit.during(times, 5, random.uniform(0, 20), 90, within=15)
@@ -70,7 +71,7 @@ def jitter(kit, random):
     return kit.Situation(times, 60 + noise, [shaking], settled=DAY)
 
 
-def thermostat(kit, random):
+def thermostat(random):
     """A fridge cycles between two temperatures, until its compressor fails."""
     times = kit.clock(random, 8)
     phase = np.cumsum(np.diff(times, prepend=times[0]) * random.uniform(0.9, 1.1, len(times))) / (50 * MINUTE)
@@ -80,7 +81,7 @@ def thermostat(kit, random):
     return kit.Situation(times, values, [failure], settled=DAY)
 
 
-def flapping_backend(kit, random):
+def flapping_backend(random):
     """Latency goes bad for a few minutes in every ten, for two hours. That is one page, or two."""
     times = kit.clock(random, 5, [60])
     values, flapping = kit.latency(random, len(times)), kit.during(times, 4, random.uniform(0, 20), 113)
@@ -88,7 +89,7 @@ def flapping_backend(kit, random):
     return kit.Situation(times, values, [flapping], settled=DAY)
 
 
-def one_field_of_thirty(kit, random):
+def one_field_of_thirty(random):
     """A wide host, on which one field triples."""
     times = kit.clock(random, 4, [60])
     values = np.column_stack([kit.latency(random, len(times)) for _ in range(30)])
@@ -98,7 +99,7 @@ def one_field_of_thirty(kit, random):
     return kit.Situation(times, values, [fault], settled=DAY)
 
 
-def log_rotation(kit, random):
+def log_rotation(random):
     """A disk fills by day and is emptied each midnight. One afternoon a dump lands on it."""
     times = kit.clock(random, 16)
     written = random.gamma(3, 1, len(times)).cumsum()
@@ -108,7 +109,7 @@ def log_rotation(kit, random):
     return kit.Situation(times, values, [dump], settled=5 * DAY)
 
 
-def bucketed_percentile(kit, random):
+def bucketed_percentile(random):
     """A percentile that is read off a histogram hops between a few values. Then it sits three buckets higher."""
     times = kit.clock(random, 7, [30, 60])
     buckets, slow = 3 + random.uniform(0.3, 0.6) * kit.wander(random, len(times), 0.7), kit.during(times, 6, 9, 40, 10)

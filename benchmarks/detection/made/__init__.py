@@ -1,0 +1,1 @@
+"""Made telemetry, with the alerts that a person on call would want from it."""
