@@ -70,10 +70,14 @@ def _look_at_buckets(field: Field, reading: Reading, expectation: Expectation) -
 @compiled
 def is_suspect(field: Field, reading: Reading, is_worst: bool) -> bool:
     """What all fields show together is held only against the most suspicious of them."""
-    jointly = is_worst and statistics.suspicion_of(field.peaks, peaks.DISTANCE, peaks.BREADTH + 1) > 1
-    return reading.is_scored and (
-        reading.suspicion > 1 or (jointly and reading.suspicion > 0.5) or field.verdicts.sizes[0] != 0
-    )
+    held, has_grown = field.peaks, False
+    if not reading.is_scored or reading.suspicion <= (0.5 if is_worst else 1.0):
+        return False
+    for channel in range(peaks.CHANNELS):
+        size, is_joint = held.values[channel], channel == peaks.DISTANCE or channel == peaks.BREADTH
+        if size * held.inverse_gates[channel] > 1 and size > held.asked[channel] and (is_worst or not is_joint):
+            held.asked[channel], has_grown = 1.05 * size, True
+    return has_grown
 
 
 @compiled
@@ -88,7 +92,7 @@ def weigh(
     work: Work,
     expectation: Expectation,
 ) -> None:
-    """Sets the reading's alarm if the odds of an incident are high enough, or a verdict has settled that."""
+    """Sets the reading's alarm if the odds of an incident are high enough."""
     may_start = not field.episode.side or episodes.could_be_news(field, reading, context.time)
     line, size = work.journal_length[0], episodes.size_of(field, reading)
     own_side = 1 if size > 0 or (size == 0 and reading.error >= 0) else -1
@@ -103,19 +107,11 @@ def weigh(
         and abs(size) < 2 * usual
     ):
         return
-    if field.verdicts.sizes[0] and may_start and abs(size) > 1.5 * usual:
-        change = episodes.change_of(field, reading)
-        opinion = verdicts.opinion(field.verdicts, change, context.time, context.time, 0.0)
-        if opinion == verdicts.CONFIRMED or (opinion == verdicts.UNLIKE_NOISE and abs(size) > 3 * usual):
-            reading.alarm = own_side
-            return
-    if reading.suspicion <= 0.5:
-        return
     if field.history.count:
         _look_at_buckets(field, reading, expectation)
     side = own_side if field.episode.side else _side_of(field, own_side)
     features.gather(work.features, field, reading, side, max(worst, reading.suspicion), d)
-    if may_start and log_odds(classifier, work.features, work.units) >= context.threshold:
+    if may_start and not reading.alarm and log_odds(classifier, work.features, work.units) >= context.threshold:
         reading.alarm = side
     if line < len(work.journal):
         work.journal[line, 0], work.journal[line, 1] = context.index, j
@@ -135,6 +131,18 @@ def _side_of(field: Field, own_side: int) -> int:
             is_unsigned = channel == peaks.NOISE or channel == peaks.STILLNESS
             side, worst = own_side if is_unsigned else 1 - 2 * (channel % 2), suspicion
     return side
+
+
+@compiled
+def weigh_verdicts(field: Field, reading: Reading, time: float) -> None:
+    """The like of an alert that was called real starts an episode, as does much more than one that was called noise."""
+    size = episodes.size_of(field, reading)
+    side = 1 if size > 0 else -1
+    peaks_out = abs(size) / episodes.usual_size(field, side)
+    if peaks_out > 1.5 and (not field.episode.side or episodes.could_be_news(field, reading, time)):
+        opinion = verdicts.opinion(field.verdicts, episodes.change_of(field, reading), time, time, 0.0)
+        if opinion == verdicts.CONFIRMED or (opinion == verdicts.UNLIKE_NOISE and peaks_out > 3):
+            reading.alarm = side
 
 
 @compiled

@@ -43,7 +43,7 @@ def is_decoupled(field: Field, reading: Reading) -> bool:
 def could_be_news(field: Field, reading: Reading, time: float) -> bool:
     """Whether a field in an episode has got far worse, or gone far the other way."""
     episode, back = field.episode, -field.episode.side * size_of(field, reading)
-    if back > 0 and not episode.is_announced:
+    if not episode.is_announced and back > 2 * usual_size(field, -episode.side):
         return True
     if episode.records < tuning.SETTLING_RECORDS or time - episode.onset < tuning.MINUTE:
         return False

@@ -13,10 +13,22 @@ from amiss.maths.detector.state import Field
 from amiss.maths.detector.transform import inverse
 
 _STATISTICS = {
-    "error": peaks.ERROR, "jump": peaks.JUMP, "short": peaks.SHORT, "shift": peaks.SHIFT, "drift": peaks.DRIFT,
-    "relation": peaks.RELATION, "noise": peaks.NOISE, "stillness": peaks.STILLNESS,
-    "distance": peaks.DISTANCE, "breadth": peaks.BREADTH, "residual": peaks.RESIDUAL, "height": peaks.HEIGHT,
-    "bucket": peaks.BUCKET, "bucket_height": peaks.BUCKET_HEIGHT, "hour": peaks.HOUR_MEAN, "long": peaks.LONG_MEAN,
+    "error": peaks.ERROR,
+    "jump": peaks.JUMP,
+    "short": peaks.SHORT,
+    "shift": peaks.SHIFT,
+    "drift": peaks.DRIFT,
+    "relation": peaks.RELATION,
+    "noise": peaks.NOISE,
+    "stillness": peaks.STILLNESS,
+    "distance": peaks.DISTANCE,
+    "breadth": peaks.BREADTH,
+    "residual": peaks.RESIDUAL,
+    "height": peaks.HEIGHT,
+    "bucket": peaks.BUCKET,
+    "bucket_height": peaks.BUCKET_HEIGHT,
+    "hour": peaks.HOUR_MEAN,
+    "long": peaks.LONG_MEAN,
 }
 _CHANNELS = tuple(_STATISTICS.values())
 _REFERENCES = ("scale", "usual", "sixth", "third", "ordinary", "highest")

@@ -44,9 +44,12 @@ def close_bucket(field: Field, time: float, doubtful_seconds: float, expectation
         in_incident = history.marks & KIND >= INCIDENT and history.accepted_time < buckets.start_of(history, bucket)
         residual = beyond(modelled - expectation.centre, expectation.alternative)
         if not history.marks & ACCEPTED:
+            now = (field.predictor.time - history.offset) / history.width - history.position
+            before = levels.level_at(field.level, now)
             levels.follow(
                 field.level, bucket, expectation.centre - expectation.season + residual, residual, in_incident
             )
+            _rebase(field, levels.level_at(field.level, now) - before)
             statistics.close_bucket(
                 field.statistics, field.peaks, standardised(expectation, modelled), height, in_incident
             )
@@ -63,12 +66,22 @@ def close_bucket(field: Field, time: float, doubtful_seconds: float, expectation
             and (
                 history.least != history.most
                 or history.most != field.predictor.value
-                or (baseline.is_zero
-                and history.most != 0)
+                or (baseline.is_zero and history.most != 0)
             )
         ):
             baseline.valid_until = -math.inf
     buckets.close(history, doubtful_seconds)
+
+
+@compiled
+def _rebase(field: Field, rise: float) -> None:
+    """The level has risen by this much, which must not look like a fall of the values."""
+    own, running = field.predictor, field.statistics
+    own.centre, own.average = own.centre + rise, own.average - rise
+    for span in range(3):
+        own.terms[span] -= rise
+        running.recent[span] -= rise
+        running.earlier[span] -= rise
 
 
 @compiled
@@ -92,7 +105,9 @@ def learn(field: Field, reading: Reading, time: float, stream: StreamPolicy, wor
     peaks.note(held, 0, peaks.BUCKET)
     held.block_has_incident[peaks.ONLINE] |= in_episode
     if field.level.uncertainty and not in_episode:
-        _find_own_level(field, reading, time)
+        # A newcomer that is far from its peers keeps their level for a while, so that it can alert.
+        if abs(reading.error) < tuning.DECOUPLED or field.history.own_from < time - tuning.BLOCK * own.step:
+            _find_own_level(field, reading, time)
     elif not in_episode:
         predictor.learn(own, reading, stream)
     blocks, place = divmod(own.seen, tuning.BLOCK)

@@ -281,7 +281,9 @@ def _weigh(
     if key.alert.state != AlertState.INACTIVE and not alerts.is_opening(key.alert, context.time):
         context.threshold += tuning.SUPERSEDING * math.log(1 + d)
     for j in range(d):
-        if alarms.is_suspect(fields[j], readings[j], j == worst):
+        if readings[j].is_scored and fields[j].verdicts.sizes[0]:
+            alarms.weigh_verdicts(fields[j], readings[j], context.time)
+        if alarms.is_suspect(fields[j], readings[j], d > 1 and j == worst):
             alarms.weigh(
                 fields[j], readings[j], j, d, readings[worst].suspicion, classifier, context, work.alarms, spare
             )

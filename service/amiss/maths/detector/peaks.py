@@ -20,6 +20,8 @@ CHANNELS = 28
 ONLINE, REFITTED = range(2)
 EVENTS = 6
 
+_GATES = np.repeat(tuning.GATES, 2)
+
 Channels = Annotated[np.ndarray, "<f4", CHANNELS]
 
 
@@ -28,6 +30,8 @@ class Peaks(Struct):
     """As of the latest record."""
     block: Channels
     inverse_gates: Channels
+    asked: Channels
+    """What a statistic must pass before the classifier is asked about it again in this block."""
     block_has_incident: Annotated[np.ndarray, "u1", 2]
     blocks: Annotated[np.ndarray, "<i4", 2]
     least: Annotated[np.ndarray, "<f4", 2]
@@ -72,7 +76,7 @@ def close_block(peaks: Peaks, group: int) -> None:
     # The first records are measured in scales that are only guesses.
     credit = min(0.3 + 0.15 * blocks, 1.0) if group == ONLINE else 1.0
     for channel in range(RESIDUAL * group, CHANNELS if group else RESIDUAL):
-        peak, peaks.block[channel] = credit * peaks.block[channel], 0
+        peak, peaks.block[channel], peaks.asked[channel] = credit * peaks.block[channel], 0, 0
         pending, usual_peak = np.float64(peaks.pending[channel]), np.float64(peaks.usual[channel])
         goes_on = in_incident or (peak > tuning.EVENT_ENDS * pending and min(peak, pending) > 1.3 * usual_peak)
         if not goes_on:
@@ -101,7 +105,7 @@ def _enter(highest: np.ndarray, peak: float) -> None:
 def set_gates(peaks: Peaks, group: int) -> None:
     peaks.least[group] = max(6 / max(peaks.blocks[group], 1) ** 1.5, tuning.LEAST_PEAK)
     for channel in range(RESIDUAL * group, CHANNELS if group else RESIDUAL):
-        gate = max(tuning.GATE_USUAL * usual(peaks, channel), tuning.GATE_SIXTH * peaks.highest[channel, EVENTS - 1])
+        gate = max(_GATES[channel] * usual(peaks, channel), tuning.GATE_SIXTH * peaks.highest[channel, EVENTS - 1])
         peaks.inverse_gates[channel] = 1 / gate
 
 

@@ -38,7 +38,8 @@ def find_period(grid: Grid, day: int) -> tuple[int, bool]:
     best, best_score, trough = 0, tuning.LEAST_CORRELATION, 1.0
     for period in range(2, longest + 1):
         trough = min(trough, correlations[period - 1])
-        if correlations[period] - max(trough, 0.0) < tuning.LEAST_CORRELATION or (day and period % (7 * day) == 0):
+        is_weekly = day > 7 and period > day and (period + day // 2) % (7 * day) <= day
+        if correlations[period] - max(trough, 0.0) < tuning.LEAST_CORRELATION or is_weekly:
             continue
         # A true period holds at all its multiples. Of two that do, the shorter has more cycles to learn from.
         score = 0.0
@@ -46,4 +47,4 @@ def find_period(grid: Grid, day: int) -> tuple[int, bool]:
             score += correlations[multiple] / (longest // period)
         if score > best_score + (0.08 if best and period > best + 1 else 0.0):
             best, best_score = period, score
-    return best if best != day else 0, not lag or squares > plain_squares
+    return best if abs(best - day) > day / 48 else 0, not lag or squares > plain_squares

@@ -10,7 +10,7 @@ from amiss.maths.detector.compiled import Float32, Struct, clip, compiled
 from amiss.maths.detector.reading import Reading, StreamPolicy
 
 DEVIATIONS_A_SCALE = math.sqrt(math.pi / 2)  # A scale is a mean absolute error.
-LAST, FAST, SLOW, BASELINE_CHANGE = range(4)
+LAST, FAST, SLOW, SEASON_CHANGE = range(4)
 TERMS = 4
 
 
@@ -22,8 +22,9 @@ class Predictor(Struct):
     time: float
     step: float
     value: float
+    season: float
     centre: float
-    """These four are as of the latest record."""
+    """These five are as of the latest record."""
     average: float
     """Of the last few hundred residuals. The terms count as their distance from it."""
     terms: Annotated[np.ndarray, "<f8", TERMS]
@@ -58,8 +59,8 @@ def predict(
     if reading.after_gap or predictor.is_reset:
         reading.error_scale = max(reading.error_scale, residual_size * baseline_scale)
     else:
-        reading.forecast += predictor.slopes[BASELINE_CHANGE] * (expectation.centre - predictor.centre)
-        for term in range(BASELINE_CHANGE):
+        reading.forecast += predictor.slopes[SEASON_CHANGE] * (expectation.season - predictor.season)
+        for term in range(SEASON_CHANGE):
             reading.forecast += predictor.slopes[term] * (predictor.terms[term] - predictor.average)
     error = reading.residual - reading.forecast
     reading.error = error / reading.error_scale
@@ -105,7 +106,7 @@ def learn(predictor: Predictor, reading: Reading, stream: StreamPolicy) -> None:
 @compiled
 def _add_to_regression(predictor: Predictor, reading: Reading) -> None:
     unit, terms, average = 1 / reading.error_scale, predictor.terms, predictor.average
-    change = reading.expectation.centre - predictor.centre
+    change = reading.expectation.season - predictor.season
     inputs = terms[LAST] - average, terms[FAST] - average, terms[SLOW] - average, change, reading.clipped - average
     weight = unit**2 / (1 + (reading.error / 4) ** 2)
     for row in range(TERMS):
@@ -129,7 +130,7 @@ def follow(predictor: Predictor, reading: Reading, time: float) -> None:
         predictor.step += (min(elapsed, 2 * tuning.GAP_STEPS * step) - step) / 16 if step else elapsed
     predictor.repeats = 0 if reading.changed else predictor.repeats + 1
     predictor.time, predictor.value, predictor.centre = time, reading.value, reading.expectation.centre
-    predictor.is_reset = False
+    predictor.season, predictor.is_reset = reading.expectation.season, False
 
 
 @compiled

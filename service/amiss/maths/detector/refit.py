@@ -13,7 +13,7 @@ from amiss.maths.detector.baseline import KNOTS, MARGIN, Expectation, beyond, ex
 from amiss.maths.detector.compiled import OPTIONS, clip, compiled
 from amiss.maths.detector.grid import Calendar, Grid, apply_transform, choose_transform, load_learnable
 from amiss.maths.detector.history import ACCEPTED, USUAL_WIDTH
-from amiss.maths.detector.predictor import BASELINE_CHANGE, LAST
+from amiss.maths.detector.predictor import SEASON_CHANGE, LAST
 from amiss.maths.detector.quantiles import push, quantile
 from amiss.maths.detector.regimes import find_former_level, find_new_regime
 from amiss.maths.detector.scales import fit_scales, typical_move
@@ -123,24 +123,28 @@ def _refit(field: Field, time: float, calendar: Calendar, grid: Grid, expectatio
         predictor.is_reset, baseline.must_relearn, factor = True, False, 0.0
         statistics.forget_buckets(running)
     else:
-        predictor.scale *= factor
+        predictor.scale = min(factor * predictor.scale, 4 * baseline.typical_scale)
         if abs(time - predictor.time) < (MARGIN - 1) * field.history.width:
             shift = forward(transform, last_value) - expectation.centre - factor * predictor.terms[LAST]
     if not was_fitted:
         running.residual_size, running.noise, running.recent_value = 0.7, 1.0, transform.centre
         predictor.stretch[0] = predictor.stretch[1] = predictor.phase_weight = 1.0
         peaks.set_gates(field.peaks, peaks.ONLINE)
-    predictor.centre, predictor.average, predictor.last_error = expectation.centre, factor * predictor.average, 0.0
+    predictor.centre, predictor.season, predictor.last_error = expectation.centre, expectation.season, 0.0
+    predictor.average = factor * predictor.average
     field.episode.shift, field.level.uncertainty = (
         factor * field.episode.shift + shift,
         factor * field.level.uncertainty,
     )
-    for term in range(BASELINE_CHANGE):
+    for term in range(SEASON_CHANGE):
         predictor.terms[term] = factor * predictor.terms[term] + shift
-        running.recent[term], running.earlier[term] = (
-            factor * running.recent[term] + shift,
-            factor * running.earlier[term] + shift,
-        )
+    for span in range(3):
+        recent, earlier = factor * running.recent[span], factor * running.earlier[span]
+        if abs(shift) > 2 * predictor.scale:  # The baseline is another, so only the latest residuals still tell much.
+            recent, earlier = (
+                (recent + shift, earlier + shift) if span == 0 else (running.earlier[0], running.earlier[0])
+            )
+        running.recent[span], running.earlier[span] = recent, earlier
     if baseline.must_unlearn:
         # The online references cannot be worked out again, so they fall as far as the refitted ones did.
         ordinary = max(peaks.ranked(field.peaks, peaks.RESIDUAL, 1), peaks.ranked(field.peaks, peaks.RESIDUAL + 1, 1))
@@ -180,7 +184,10 @@ def _fit(field: Field, time: float, calendar: Calendar, grid: Grid) -> None:
     for knot in range(KNOTS):
         index = baseline.first_knot + knot - grid.first_bucket
         phase, knots = (index - grid.length) % grid.scale_period, baseline.knots
-        knots[knot, 0], knots[knot, 1] = season_ahead(grid, index)
+        is_past = grid.start <= index < grid.length
+        knots[knot, 0], knots[knot, 1] = (
+            (grid.season[index], grid.alternative[index]) if is_past else season_ahead(grid, index)
+        )
         for side in range(2):
             baseline.scales[knot, side] = buckets.shortened(grid.coming_scales[side, phase])
     count = 0
@@ -195,7 +202,7 @@ def _fit_level(field: Field, grid: Grid, slope: float, least_scale: float) -> No
     """Runs the level through the window as it would have run live, had it known today's seasons."""
     level, history, count = field.level, field.history, 0
     for i in range(grid.start, grid.length):
-        count = push(grid.scratch, count, abs(grid.rest[i]))
+        count = push(grid.scratch, count, np.nan if grid.incident_age[i] else abs(grid.rest[i]))
     level.scale, level.least_scale = 1.2 * quantile(grid.scratch, count, 0.5), least_scale
     level.memory = int(clip(tuning.LEVEL_MEMORY / history.width, tuning.LEAST_LEVEL_BUCKETS, 1e6))
     level.value, level.bucket, level.trend = grid.rough_level[grid.start], grid.first_bucket + grid.start, slope

@@ -29,9 +29,9 @@ def _move_at(grid: Grid, i: int) -> float:
     """NaN if the bucket tells nothing."""
     if grid.incident_age[i]:
         return np.nan
-    step = abs(grid.means[i] - grid.means[i - 1]) if i > grid.start and not grid.incident_age[i - 1] else 0.0
-    move = grid.mosts[i] - grid.leasts[i]
-    return step if step > move else move
+    step = abs(grid.means[i] - grid.means[i - 1]) if i > grid.start and not grid.incident_age[i - 1] else np.nan
+    spread = grid.mosts[i] - grid.leasts[i]
+    return step if step > spread or not spread else spread
 
 
 @compiled

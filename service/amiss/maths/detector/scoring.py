@@ -80,38 +80,40 @@ def relate(
     """
     d, left_out = len(fields), absent
     for j in range(d):
-        reading = readings[j]
-        reading.is_related = reading.is_scored and not fields[j].episode.side
-        if reading.is_scored and not reading.is_related:
-            _set_conditional(reading, work.pulls[j], matrices[PRECISION, j, j])
+        readings[j].is_related = readings[j].is_scored and not fields[j].episode.side
+        if readings[j].is_scored and not readings[j].is_related:
             work.missing[left_out] = j
             left_out += 1
     if left_out == d:
         context.distance = np.nan
     elif left_out > absent:
         _measure(matrices, work, left_out, context)
-    strongest = plainest = 0.0
-    for j in range(d if d > 1 else 0):
-        reading = readings[j]
-        if reading.is_related:
-            _set_conditional(reading, work.pulls[j], matrices[PRECISION, j, j])
-            strongest = max(strongest, abs(reading.conditional))
-            plainest = max(plainest, abs(reading.conditional) * (abs(reading.error) > tuning.ERROR_CLIP))
-    for j in range(d if d > 1 else 0):
-        reading, size = readings[j], abs(readings[j].conditional)
-        # Two fields are equally far from each other. If one has plainly moved, or is much farther, it is the one that left.
-        is_bystander = abs(reading.error) <= tuning.ERROR_CLIP and 0.7 * size < plainest
-        if reading.is_related and (is_bystander or (strongest > tuning.ERROR_CLIP and size < 0.7 * strongest)):
-            reading.conditional = 0.0
-        elif reading.is_judged and ((d - left_out < 2 and reading.is_related) or not reading.is_scored):
-            reading.conditional = reading.error / DEVIATIONS_A_SCALE
+    if d == 1 or left_out == d:
+        return left_out
+    strongest = 0.0
+    for j in range(d):
+        reading, unit = readings[j], 1 / math.sqrt(matrices[PRECISION, j, j])
+        if reading.is_scored:
+            # The error of a field that is left out has been filled in with what the others imply.
+            apart = work.pulls[j] * unit if reading.is_related else (reading.error - work.errors[j]) / unit
+            reading.conditional, reading.conditional_scale = (
+                clip(apart, -FARTHEST, FARTHEST),
+                reading.error_scale * unit,
+            )
+            strongest = max(strongest, _claim(reading))
+        elif reading.is_judged:
+            reading.conditional = reading.error / DEVIATIONS_A_SCALE  # A new field has no relations yet.
+    # Two fields are equally far from each other, so a broken relation is held against only one.
+    for j in range(d if strongest > tuning.DECOUPLED else 0):
+        if readings[j].is_related and _claim(readings[j]) < strongest:
+            readings[j].conditional = 0.0
     return left_out
 
 
 @compiled
-def _set_conditional(reading: Reading, pull: float, precision: float) -> None:
-    unit = 1 / math.sqrt(precision)
-    reading.conditional, reading.conditional_scale = clip(pull * unit, -FARTHEST, FARTHEST), reading.error_scale * unit
+def _claim(reading: Reading) -> float:
+    """How likely it is this field that left the others. One that has plainly moved comes first."""
+    return abs(reading.conditional) * reading.is_related * (1 + min(abs(reading.error), 12.0) / 24)
 
 
 @compiled

@@ -73,14 +73,16 @@ def _whole_period(buckets: float) -> int:
 def _fit_rough_level(grid: Grid, block: int) -> float:
     """A running median over seven blocks, which a weekend or an incident does not move. Returns its steady slope."""
     medians, middles, smooth, scratch = grid.spare[0], grid.spare[1], grid.spare[2], grid.scratch
-    blocks, span = 0, grid.length - grid.regime_start
-    for number in range(max(span // block, 1) - 1, -1, -1):
-        end, count = grid.length - number * block, 0
-        for i in range(max(end - block, grid.regime_start), end):
-            count = push(scratch, count, grid.means[i])
-        if count:
-            medians[blocks], middles[blocks] = quantile(scratch, count, 0.5), end - (block + 1) / 2
-            blocks += 1
+    values, blocks, fullest, span = grid.spare[3], 0, 0, grid.length - grid.regime_start
+    for number in range(max(span // block, 1)):
+        # What is left over joins the oldest block.
+        end, count = grid.length - (max(span // block, 1) - 1 - number) * block, 0
+        first = end - block if number else grid.regime_start
+        for i in range(first, end):
+            count = push(values, count, np.nan if grid.incident_age[i] else grid.means[i])
+        if count > fullest // 2:
+            medians[blocks], middles[blocks] = _clipped_mean(values, count, scratch), (first + end - 1) / 2
+            blocks, fullest = blocks + 1, min(max(fullest, count), block)
     lag, count = min(_MEDIAN_BLOCKS, max(blocks // 3, 1)), 0
     for b in range(max(lag, blocks - 3 * _MEDIAN_BLOCKS), blocks):
         count = insert(scratch, count, (medians[b] - medians[b - lag]) / (middles[b] - middles[b - lag]))
@@ -99,6 +101,19 @@ def _fit_rough_level(grid: Grid, block: int) -> float:
         rise = (smooth[b + 1] - smooth[b]) / (middles[b + 1] - middles[b]) if is_between else slope
         grid.rough_level[i] = smooth[b] + rise * (i - middles[b]) if blocks else 0.0
     return slope
+
+
+@compiled
+def _clipped_mean(values: np.ndarray, count: int, scratch: np.ndarray) -> float:
+    """A day's median would be unsteady, because it often lies on the steep slope between night and day."""
+    low, high, total = 0.0, 0.0, 0.0
+    for share in (0.15, 0.85):
+        for i in range(count):
+            scratch[i] = values[i]
+        low, high = high, quantile(scratch, count, share)
+    for i in range(count):
+        total += clip(values[i], low, high) - low
+    return low + total / count
 
 
 @compiled

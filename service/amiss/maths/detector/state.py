@@ -94,8 +94,8 @@ class Field(Struct):
     statistics: Statistics
     level: Level
     episode: Episode
-    peaks: Peaks
     verdicts: Verdicts
+    peaks: Peaks
     baseline: Baseline
     history: History
 

@@ -51,7 +51,9 @@ USUAL_BLOCKS = 256  # The usual peak forgets over this many blocks.
 LEAST_PEAK = 0.03  # What a statistic that never moves is compared with.
 EVENT_ENDS = 0.6  # An event is over when its statistic has fallen to this share of its peak.
 PEAK_HALF_LIFE, HALF_LIFE_RECORDS = 14 * DAY, (1000, 50_000)  # For the peaks that no refit works out again.
-GATE_USUAL, GATE_SIXTH = 1.7, 0.6  # The classifier is asked only when a statistic passes both of these references.
+# The classifier is asked only when a statistic passes this many usual peaks, and this share of its sixth highest. There
+# is one for each pair of channels. A slow statistic's blocks are much alike, so its usual peak is low.
+GATES, GATE_SIXTH = (1.8, 1.8, 2.1, 2.8, 4.0, 1.8, 1.7, 2.0, 1.8, 1.8, 2.3, 2.3, 2.8, 4.0), 0.7
 BUCKET_CLIP = 4.0  # Usual peaks at which a bucket is cut off in the longer means, so that a spike does not linger.
 
 # Episodes
