@@ -12,6 +12,7 @@ from importlib import import_module
 PARTS = {
     "scoring": "scoring.run",
     "forms": "scoring.every_form",
+    "segments": "segments.run",
     "latency": "latency.run",
     "training": "fits.training",
     "clustering": "fits.clustering",

@@ -3,6 +3,7 @@ import pytest
 import yaml
 
 from benchmarks.shapes import correlated
+from tests.support.client import Client
 from tests.support.models import rng
 from tests.support.processes import ROOT, eventually
 from tests.support.prometheus import promtool
@@ -76,3 +77,13 @@ def test_the_shipped_rule_needs_both_drift_and_more_flags(tmp_path):
     rules = {"rule_files": [str(ROOT / "deploy/amiss-rules.yml")], "tests": [test]}
     (tmp_path / "test.yml").write_text(yaml.safe_dump(rules))
     promtool("test", "rules", tmp_path / "test.yml")
+
+
+def test_only_the_latest_records_of_a_burst_count(two_replicas, model):
+    api = Client(two_replicas.url)  # Its one worker gets them all, mostly between two of its stores.
+    api.post(f"{model}/train", rows(0, 5000), family="normal")
+    for batch, repeats in ((rows(1, 7001, moved=3), 3), (rows(2, 7001), 4)):
+        for _ in range(repeats):
+            api.post(f"{model}/score", batch)
+    drift = api.get(f"{model}/drift")
+    assert (drift["state"], drift["records"]) == ("steady", 21_003)

@@ -1,7 +1,6 @@
 """Sketches of what each version of a model has scored lately. A worker writes only sketches of its own."""
 
 import struct
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from amiss.store import catalog
@@ -34,14 +33,18 @@ class TrafficStore:
         self._redis = redis
 
     def add(
-        self, name: str, stamp: bytes, sketches: Sequence[tuple[float, StoredSketch]], replaced: StoredSketch | None
+        self, name: str, stamp: bytes, times: list[float], sketches: list[StoredSketch], replaced: StoredSketch | None
     ) -> None:
-        """Each comes with the time of its last record. `replaced` is an earlier state of the first."""
-        key, latest = _key(name, stamp), sketches[-1][0]
+        """`times` are those of their last records. `replaced` is an earlier state of the first."""
+        key, latest = _key(name, stamp), times[-1]
         # This need not be atomic: a reader takes only the newest of each id.
         self._redis.calls(
             [
-                ("ZADD", key, *(part for time, sketch in sketches for part in (time, sketch.packed()))),
+                (
+                    "ZADD",
+                    key,
+                    *(part for pair in zip(times, map(StoredSketch.packed, sketches), strict=True) for part in pair),
+                ),
                 ("EXPIRE", key, KEPT_SECONDS),
                 ("ZREM", key, replaced.packed() if replaced else b""),
                 ("ZREMRANGEBYRANK", key, 0, -KEPT_SKETCHES - 1),

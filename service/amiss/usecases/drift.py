@@ -1,21 +1,21 @@
 """Tells whether a model's recent traffic is still like its training records.
 
-A request only leaves its arrays here. A background task turns the latest of them into counts, which Redis gets.
+A request only copies its numbers here. A background task turns the latest of them into counts, which Redis gets.
 """
 
 import secrets
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import cramjam
 import numpy as np
 from cachetools import TTLCache
 
-from amiss.errors import NotFound
+from amiss.errors import Conflict, NotFound
 from amiss.maths.model.drift import FEWEST_RECORDS
 from amiss.records.pacing import paced
 from amiss.store.traffic import StoredSketch, TrafficStore
@@ -25,7 +25,7 @@ from amiss.usecases.replies import Document
 WINDOW = 20_000  # records
 # The window moves on a sketch at a time. A worker adds to its latest one until that is so large, or so old.
 SKETCH_RECORDS, SKETCH_SECONDS = 1000, 3600
-PROCESSOR_SHARE = 0.01
+PROCESSOR_SHARE = 0.0025  # for sketching; storing takes about as much again
 LONGEST_REST_SECONDS = 10
 METRICS_SECONDS = 3600
 MOST_SEGMENTS_LISTED = 20
@@ -33,29 +33,55 @@ MOST_SEGMENTS_LISTED = 20
 _SAMPLED_PLACES = (np.arange(WINDOW) + np.random.default_rng(0).random(WINDOW)) / WINDOW
 
 
+@dataclass(slots=True)
 class _Part:
     """Consecutive requests, with about a sketch's worth of records."""
 
-    def __init__(self) -> None:
-        self.requests: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []  # values, members and p-values
-        self.sampled = self.records = self.flagged = 0
-        self.time = 0.0
+    end: int = 0  # how many records had been put in the ring by its last
+    records: int = 0
+    flagged: int = 0
+    time: float = 0
 
 
 class _Pending:
-    """A version's traffic since it was last sketched. Only the latest window of it is held."""
+    """A version's traffic since it was last sketched. The latest window of it is held in a ring."""
 
     def __init__(self, name: str, loaded: Loaded) -> None:
-        self.name, self.loaded, self.parts = name, loaded, deque([_Part()])
-        self.sampled = self.records = self.flagged = 0
+        self.name, self.loaded, self.parts = name, loaded, [_Part()]
+        # Most models get few records in a second, so the ring starts small.
+        self.values = np.empty((SKETCH_RECORDS, len(loaded.segments.pooled.fields)))
+        self.members, self.p_values = np.zeros(SKETCH_RECORDS, np.intp), np.empty(SKETCH_RECORDS)
 
-    def begin_part(self) -> None:
-        self.sampled += self.parts[-1].sampled
-        while self.sampled - self.parts[0].sampled >= WINDOW:
-            dropped = self.parts.popleft()
-            self.sampled -= dropped.sampled
-            self.records, self.flagged = self.records + dropped.records, self.flagged + dropped.flagged
-        self.parts.append(_Part())
+    def add(self, values: np.ndarray, members: np.ndarray, p_values: np.ndarray, flagged: int) -> None:
+        if (part := self.parts[-1]).records >= SKETCH_RECORDS:
+            self.parts.append(part := _Part(part.end))
+        part.records += len(values)
+        part.flagged += flagged
+        part.time = time.time()
+        if len(values) > WINDOW:
+            rows = (_SAMPLED_PLACES * len(values)).astype(np.intp)
+            values, members, p_values = (each.take(rows, axis=0) for each in (values, members, p_values))
+        start = part.end % WINDOW
+        part.end += len(values)
+        if (over := start + len(values) - WINDOW) > 0:
+            self._put(0, values[-over:], members[-over:], p_values[-over:])
+            values, members, p_values = values[:-over], members[:-over], p_values[:-over]
+        self._put(start, values, members, p_values)
+
+    def _put(self, start: int, values: np.ndarray, members: np.ndarray, p_values: np.ndarray) -> None:
+        if (end := start + len(values)) > len(self.p_values):
+            self.values, self.members, self.p_values = map(_enlarged, (self.values, self.members, self.p_values))
+        self.values[start:end], self.p_values[start:end] = values, p_values
+        if self.loaded.segments.by:
+            self.members[start:end] = members
+
+    def sketched(self) -> tuple[list[_Part], np.ndarray]:
+        """The parts that are still in the ring, and a row of counts for each."""
+        first = max((end := self.parts[-1].end) - WINDOW, 0)
+        parts = [part for part in self.parts if part.end > first]
+        places = np.roll(np.repeat(np.arange(len(parts)), np.diff([first, *(part.end for part in parts)])), end)
+        held = slice(len(places))
+        return parts, self.loaded.monitor().sketch(self.values[held], self.members[held], self.p_values[held], places)
 
 
 class _Unfinished(NamedTuple):
@@ -78,17 +104,7 @@ class DriftWatch:
         """For the (n, d) values that a request had scored."""
         if (pending := self._pending.get(loaded.stamp)) is None:
             pending = self._pending[loaded.stamp] = _Pending(name, loaded)
-        if pending.parts[-1].sampled >= SKETCH_RECORDS:
-            pending.begin_part()
-        part = pending.parts[-1]
-        part.records += len(values)
-        part.flagged += flagged
-        part.time = time.time()
-        if len(values) > WINDOW:
-            rows = (_SAMPLED_PLACES * len(values)).astype(np.intp)
-            values, members, p_values = (each.take(rows, axis=0) for each in (values, members, p_values))
-        part.sampled += len(values)
-        part.requests.append((values, members, p_values))
+        pending.add(values, members, p_values, flagged)
 
     def tend(self) -> None:
         """Stores what is pending, but seldom enough to take only a small share of the worker's time."""
@@ -107,7 +123,7 @@ class DriftWatch:
         """Of each model whose active version has had traffic lately."""
         found = []
         for name in paced(self._store.scored_since(time.time() - METRICS_SECONDS)):
-            with suppress(NotFound):
+            with suppress(NotFound, Conflict):
                 found.append(self._report(name, self._cache.get(name)))
         return [report for report in found if report["records"]]
 
@@ -115,14 +131,9 @@ class DriftWatch:
         """Gives the seconds of processor time that sketching took."""
         if (pending := self._pending.pop(stamp, None)) is None:
             return 0
-        name, parts, monitor = pending.name, pending.parts, pending.loaded.monitor()
-        records, flagged = sum(part.records for part in parts), sum(part.flagged for part in parts)
-        self._counted(name, pending.records + records, pending.flagged + flagged)
-        began = time.thread_time()
-        requests = [request for part in parts for request in part.requests]
-        values, members, p_values = map(np.concatenate, zip(*requests, strict=True))
-        places = np.repeat(np.arange(len(parts)), [part.sampled for part in parts])
-        rows = monitor.sketch(values, members, p_values, places)
+        name, began = pending.name, time.thread_time()
+        self._counted(name, sum(part.records for part in pending.parts), sum(part.flagged for part in pending.parts))
+        parts, rows = pending.sketched()
         sketches = [
             StoredSketch(secrets.token_bytes(8), part.records, part.flagged, _packed(row))
             for part, row in zip(parts, rows, strict=True)
@@ -138,11 +149,8 @@ class DriftWatch:
         if sketches[-1].records < SKETCH_RECORDS:
             since = earlier.began if earlier and len(parts) == 1 else parts[-1].time
             self._unfinished[stamp] = _Unfinished(sketches[-1], since)
-        spent, timed = (
-            time.thread_time() - began,
-            [(part.time, each) for part, each in zip(parts, sketches, strict=True)],
-        )
-        self._store.add(name, stamp, timed, earlier.sketch if earlier else None)
+        spent = time.thread_time() - began
+        self._store.add(name, stamp, [part.time for part in parts], sketches, earlier.sketch if earlier else None)
         return spent
 
     def _report(self, name: str, loaded: Loaded) -> Document:
@@ -182,6 +190,12 @@ class DriftWatch:
             "fields": sorted(fields, key=lambda field: field["shift"], reverse=True),
             "segments": segments[:MOST_SEGMENTS_LISTED],
         }
+
+
+def _enlarged(ring: np.ndarray) -> np.ndarray:
+    whole = np.zeros((WINDOW, *ring.shape[1:]), ring.dtype)
+    whole[: len(ring)] = ring
+    return whole
 
 
 def _packed(counts: np.ndarray) -> bytes:

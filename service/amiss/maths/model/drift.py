@@ -59,8 +59,8 @@ class Monitor:
         self._shapes = (width := self._cuts.shape[1], CUTS + 1), (width,), (len(references), 2 + len(LEVELS))
 
     def sketch(self, values: np.ndarray, members: np.ndarray, p_values: np.ndarray, parts: np.ndarray) -> np.ndarray:
-        """A row of counts for each part of the (n, d) values. `parts`, (n,), rises from 0."""
-        count = int(parts[-1]) + 1
+        """A row of counts for each part of the (n, d) values. `parts`, (n,), are numbered from 0."""
+        count = int(parts.max()) + 1
         bins, blamed, by_member = (np.zeros((count, *shape), np.uint32) for shape in self._shapes)
         _count(
             np.ascontiguousarray(values), members, p_values, parts, self._cuts, self._segments.rates, bins, by_member
