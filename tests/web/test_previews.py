@@ -58,7 +58,7 @@ def test_a_preview_tells_what_would_be_forgotten_and_changes_nothing(api, stream
     preview = api.post(f"{stream}/preview", {"adapt_after": "1h", "warm_up": 200, "fields": ["ms", "cpu"]})
     assert preview["changes"] == [{"setting": "adapt_after", "old": 86_400, "new": 3600}]
     assert (f'"{preview["etag"]}"', preview["forgets"]) == (etag_of(api, stream), [])
-    assert forgotten(api, stream, {"fields": ["cpu", "ms", "disk"], "expire_after": "1d", "season": "1d"}) == {}
+    assert forgotten(api, stream, {"fields": ["cpu", "ms", "disk"], "expire_after": "1d", "season": "none"}) == {}
     assert forgotten(api, stream, {"fields": ["cpu", "sm"], "expire_after": 1e-6}) == {
         "fields": "all that was learned of 'ms', with its history, in 2 keys",
         "expire_after": "2 keys from which nothing has come for that long",

@@ -4,7 +4,7 @@ import numpy as np
 
 from amiss.maths.detector import Kind
 from amiss.records.choice import listed
-from amiss.usecases.engine.definition import Definition, StreamSettings
+from amiss.usecases.engine.definition import Definition
 from amiss.usecases.engine.engine import Engine
 from amiss.usecases.engine.rules import Rules
 
@@ -20,8 +20,6 @@ def forgotten_by(engine: Engine, changed: Definition, now: float) -> dict[str, s
     losses = {}
     if dropped := [name for name in engine.definition.fields or [] if name not in (changed.fields or [])]:
         losses["fields"] = f"all that was learned of {listed(dropped)}, with its history, in {_keys(len(rows))}"
-    if changed.timed and _period(old) != _period(new):
-        losses["season"] = f"the seasons of {_keys(len(rows))}, which are then learned anew"
     unheard_for = now - engine.status.downtime - keys.heard[rows]
     if new.expire_after < old.expire_after and (expired := int(np.count_nonzero(unheard_for >= new.expire_after))):
         losses["expire_after"] = f"{_keys(expired)} from which nothing has come for that long"
@@ -41,10 +39,6 @@ def everything(counts: dict[str, int]) -> str | None:
 
 def _keys(count: int) -> str:
     return f"{count:,} key{'s' * (count != 1)}"
-
-
-def _period(settings: StreamSettings) -> float | str:
-    return 86_400 if settings.season == "auto" else settings.season
 
 
 def _count_retyped(engine: Engine, changed: Definition, rows: np.ndarray) -> int:
