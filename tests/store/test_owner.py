@@ -24,15 +24,15 @@ def test_the_time_for_which_a_stream_fitted_nowhere_is_not_silence_whoever_loads
         (lease := Lease(connection, name, context.address)).take()
         return Owner(context, name, lease)
 
-    first, definition = owner_with(10**9), Definition().changed({"silent_after": 0.5}).begun(["v"], False)
+    first, definition = owner_with(10**9), Definition().changed({"silent_after": 100}).begun(["v"], False)
     first.create(definition)
     first.feed([Intake(definition, Batch([""], None, np.ones((1, 1)), {}))])
     first.commit()
     with pytest.raises(NoRoom, match=name):
         (small := owner_with(1000, after=first)).engine  # noqa: B018
-    time.sleep(0.6)
+    time.sleep(0.2)
     last = owner_with(10**9, after=small)
-    last.engine.tick(last.now)
+    last.engine.tick(first.now + 100.1)
     assert not last.engine.drain().alerts
-    last.engine.tick(last.now + 1)
+    last.engine.tick(last.now + 101)
     assert [alert["kind"] for alert in last.engine.drain().alerts] == ["silence"]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from amiss.settings import Limits
+from amiss.usecases.engine.alerts import MOST_FIELDS_BLAMED
 from amiss.usecases.engine.definition import Definition
 from amiss.usecases.engine.engine import Engine
 from amiss.usecases.engine.intake import Intake
@@ -10,8 +11,9 @@ from amiss.usecases.engine.keys import Keys
 from amiss.usecases.streams.context import Context
 from amiss.usecases.streams.load import Load
 
-# Measured: a loaded stream's own objects, and one metric's declared type.
-_STREAM_BYTES, _TYPE_BYTES = 40_000, 150
+# Measured, for what the engine does not count: a stream's own objects, a metric's declared type, each further field
+# that an open alert names, and a closed alert that waits for the records after it.
+_STREAM_BYTES, _TYPE_BYTES, _BLAMED_FIELD_BYTES, _TAIL_BYTES = 40_000, 150, 420, 2400
 
 
 class Footprint:
@@ -27,9 +29,11 @@ class Footprint:
         """What is reserved is for keys that are on their way in, while other streams run and might take the room."""
         key_bytes, memory_bytes = reserved_bytes, reserved_bytes + other_bytes
         if engine:
-            ledger = engine.ledger
+            ledger, alerts = engine.ledger, engine.open_alerts
             key_bytes += engine.row_count * ledger.keys.key_bytes
             memory_bytes += engine.memory_bytes + _STREAM_BYTES + len(ledger.types) * _TYPE_BYTES
+            further_fields = min(ledger.keys.d, MOST_FIELDS_BLAMED) - 1
+            memory_bytes += len(alerts) * further_fields * _BLAMED_FIELD_BYTES + len(alerts.tails) * _TAIL_BYTES
         self._context.memory_bytes += memory_bytes - self.memory_bytes
         self._context.key_bytes += key_bytes - self._key_bytes
         self.memory_bytes, self._key_bytes = memory_bytes, key_bytes
