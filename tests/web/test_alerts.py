@@ -9,11 +9,15 @@ def ids(api, stream, **which):
     return [alert["id"] for alert in api.all_pages(f"{stream}/alerts", "alerts", limit=7, **which)]
 
 
+def worst_first(alert):
+    return alert["severity"] != "critical", -alert["surprise"]
+
+
 def judge(api, stream, alert, verdict):
     return api.call("PATCH", f"{stream}/alerts/{alert['id']}", {"verdict": verdict})
 
 
-def test_alerts_that_open_together_are_one_incident(anywhere, stream):
+def test_alerts_that_open_together_are_one_incident(anywhere, name, stream):
     hosts = [f"h{number}" for number in range(25)]
     warmed_up(anywhere, stream, [*hosts, "early"])
     (early,) = opened(anywhere, stream, trouble(3, ["early"]))
@@ -21,7 +25,8 @@ def test_alerts_that_open_together_are_one_incident(anywhere, stream):
     together += opened(anywhere, stream, trouble(2, hosts[20:-1], 621) + trouble(2, hosts[-1:], 621, ms=3000))
     latest, earlier = anywhere.all_pages(f"{stream}/incidents", "incidents", limit=1)
     assert (latest["id"], latest["alert_count"], latest["state"]) == (together[0]["id"], 25, "open")
-    assert [alert["surprise"] for alert in latest["alerts"]] == sorted(each["surprise"] for each in together)[:-11:-1]
+    listed = anywhere.get(f"{stream}/alerts", incident=latest["id"])["alerts"]
+    assert latest["alerts"] == [each | {"stream": name} for each in sorted(listed, key=worst_first)[:10]]
     assert latest["alerts"][0]["key"] == hosts[-1]
     assert [alert["id"] for alert in earlier["alerts"]] == [early["id"]]
     assert ids(anywhere, stream, incident=latest["id"]) == [alert["id"] for alert in reversed(together)]
@@ -65,7 +70,7 @@ def test_an_alert_tells_what_is_wrong_now_and_afterwards_when_it_really_ended(an
     assert closed["records"][0]["time"] < closed["time"] < closed["closed_time"] < closed["records"][-1]["time"]
     assert [each["values"]["ms"] for each in closed["records"][39:49]] == [each["ms"] for each in records]
     around = anywhere.get(f"{stream}/key", key="a", since=START + 60 * 400, until="2023-11-15 13:00:00+01:00")["recent"]
-    assert "2023-11-15T04:53" < around[0]["time"] < around[-1]["time"] <= "2023-11-15T12:00"
+    assert "2023-11-15T04:53" < around[0]["time"] < around[-1]["time"] <= "2023-11-15T12:00:00Z"
     assert max(each["values"]["ms"] for each in around) == max(each["ms"] for each in records)
     for call in ("key", "alerts"):
         assert "until" in anywhere.refusal(422, "GET", f"{stream}/{call}", key="a", since=2, until=1)

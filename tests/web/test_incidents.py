@@ -138,3 +138,19 @@ def test_events_are_listed_latest_first(api, name):
 )
 def test_a_bad_event_is_named(api, body, named):
     assert named in api.refusal(422, "POST", "/v1/events", body)
+
+
+def test_history_sets_the_bar_unseen_and_an_outage_pages_past_it(api, name, stream):
+    hosts = [f"h{number}" for number in range(30)]
+    past = {(each["host"], each["time"]): each for each in telemetry(1400, hosts)}
+    for number in range(10):
+        past |= {(each["host"], each["time"]): each for each in trouble(8, hosts[3 * number :][:3], 300 + 100 * number)}
+    api.put(stream, {"key_field": "host", "time_field": "time", "scope": name, "fields": ["ms"]})
+    api.post(f"{stream}/records", list(past.values()), history="true")
+    assert listed(api, name) == []
+    opened(api, stream, trouble(2, hosts[:1], 1400) + telemetry(98, hosts[:1], first=1402))
+    opened(api, stream, [each | {"ms": 0} for each in telemetry(10, hosts[1:2], first=1500)])
+    outage, blip = listed(api, name)
+    assert (blip["page"], outage["page"]) == (False, True)
+    assert "does not stand out" in blip["why"]
+    assert "fallen to next to nothing" in outage["why"]

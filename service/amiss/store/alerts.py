@@ -54,7 +54,7 @@ def extend_stretches(parts: Iterable[tuple[str, bytes]], limits: Limits) -> Iter
 
 
 def _pruning(limits: Limits, has_receivers: bool) -> Write:
-    slots = 2 * limits.keys if has_receivers else _UNREAD_OUTBOX_SLOTS
+    slots = 2 * limits.keys if has_receivers else min(2 * limits.keys, _UNREAD_OUTBOX_SLOTS)
     return "prune", limits.closed_alerts, slots, outbox.KEPT_SECONDS
 
 
