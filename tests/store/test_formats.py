@@ -6,7 +6,7 @@ from base64 import b64decode
 import pytest
 
 from tests.support.client import Client
-from tests.support.processes import ROOT, Amiss, Redis
+from tests.support.processes import ROOT, Amiss, Redis, eventually
 
 FILES = sorted((ROOT / "tests/data").glob("format-*.json"))
 
@@ -78,6 +78,16 @@ def test_each_family_scores_as_it_did_stored_or_imported(stored, restored):
         api.put("/v1/models/imported", stored["replies"][f"/v1/models/m?version={version}"])
         assert api.post("/v1/models/m/score", stored["records"], version=version)["scores"] == pytest.approx(scores)
         assert api.post("/v1/models/imported/score", stored["records"])["scores"] == pytest.approx(scores)
+
+
+def test_its_incidents_join_their_scope_and_take_a_verdict(restored):
+    _, api = restored
+    listed = eventually(lambda: api.get("/v1/incidents")["incidents"])
+    own = api.get("/v1/streams/s/incidents")["incidents"]
+    assert sorted(each["id"] for each in own) == sorted(each["id"] for each in listed if each["streams"] == ["s"])
+    assert sum(each["alert_count"] for each in own) == len(api.get("/v1/streams/s/alerts")["alerts"])
+    (still_open, *_) = api.get("/v1/incidents", state="open", page="true")["incidents"]
+    assert api.call("PATCH", f"/v1/incidents/{still_open['id']}", {"verdict": "noise"})["closed_time"]
 
 
 def test_a_newer_format_is_refused_and_left_alone(restored):

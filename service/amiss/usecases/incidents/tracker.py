@@ -62,6 +62,8 @@ class Tracker:
         self._due = np.zeros(0)
         """By row, the time of the next."""
         self._flagged: list[_Flagged] = []
+        self._has_events = False
+        """Whether alerts may have opened that are not watched yet."""
         for alert in open_alerts:
             self._follow(alert, rehearsed=False).incident = alert["incident"]
 
@@ -75,7 +77,8 @@ class Tracker:
         seen = []
 
         def watch(indices: np.ndarray, rows: np.ndarray, results: detector.Results) -> None:
-            if np.count_nonzero(results.flags):
+            self._has_events |= bool(results.events)
+            if (self._watched or self._has_events) and np.count_nonzero(results.flags):
                 at = (results.flags & ~results.late).nonzero()[0]
                 parts = results.values, results.expected, results.low, results.high
                 value, _, low, high = readings = [part[at] for part in parts]
@@ -95,6 +98,7 @@ class Tracker:
 
     def updates(self, alerts: Sequence[Document], rehearsed: Sequence[Document] = ()) -> list[Update]:
         """In order of time. Call it after each `Engine.drain`, with the alerts' new versions."""
+        self._has_events = False
         if not (alerts or rehearsed or self._flagged):
             return []
         found: list[Update] = []
