@@ -27,9 +27,9 @@ from tests.support.processes import AMISS, Amiss, eventually
 
 NAME, STREAM, RECORDS = "s", "/v1/streams/s", "/v1/streams/s/records"
 START, INTERVAL_SECONDS = 1_700_000_000, 15
-MATURE_RECORDS, MATURE_INTERVAL_SECONDS = 2000, 360
-"""Over eight days, which fills every part of a key's history."""
-_MATURED_KEYS, _ENOUGH_STEPS = 200, 800
+MATURE_RECORDS, MATURE_INTERVAL_SECONDS = 5100, 600
+"""Over five weeks, which fills every part of a key's history."""
+_MATURED_KEYS, _ENOUGH_STEPS = 50, 1300
 
 
 class Measured(NamedTuple):

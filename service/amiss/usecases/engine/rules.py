@@ -19,7 +19,7 @@ from amiss.usecases.replies import Document
 _DIRECTIONS = {"both": 0, "up": 1, "down": -1}
 _KINDS = (Kind.GAUGE, Kind.COUNTER, Kind.LIKELY_GAUGE, Kind.LIKELY_COUNTER)
 _DECLARED = {"gauge": Kind.GAUGE, "counter": Kind.COUNTER}
-_TOLD = (None, "gauge", "counter")
+_OF_A_KEY = (None, "gauge", "counter")
 DISPUTED = "disputed"
 _PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
@@ -83,12 +83,15 @@ class Rules:
             policies=list(map(_on_scores, self.policies)) if settings.model else self.policies,
         )
 
-    def policies_of(self, keys: Sequence[str], types: Mapping[str, str], told: np.ndarray | None = None) -> np.ndarray:
-        """`types` are by a series' name, and `told` by key, as in `Keys.declared_kind`."""
+    def policies_of(
+        self, keys: Sequence[str], types: Mapping[str, str], declared_kind: np.ndarray | None = None
+    ) -> np.ndarray:
+        """`types` are by a series' name, and `declared_kind` by key, as in `Keys.declared_kind`."""
         if not self._matchers and not self._definition.holds_series:
             return np.zeros(len(keys), np.int64)
         pieces = in_pieces(
-            zip(keys, repeat(0) if told is None else told.tolist(), strict=False), 50_000 // (len(self._rules) + 10)
+            zip(keys, repeat(0) if declared_kind is None else declared_kind.tolist(), strict=False),
+            50_000 // (len(self._rules) + 10),
         )
         return np.array([self._policy_of(*each, types) for piece in pieces for each in piece], np.int64)
 
@@ -131,15 +134,15 @@ class Rules:
             annotations=settings.annotations | rule.get("annotations", {}),
         )
 
-    def _policy_of(self, key: str, told: int, types: Mapping[str, str]) -> int:
+    def _policy_of(self, key: str, declared_kind: int, types: Mapping[str, str]) -> int:
         rule = self._rule_of(key)
-        kind = self._kind_of(key, rule, told, types) if self._definition.holds_series else Kind.GAUGE
+        kind = self._kind_of(key, rule, declared_kind, types) if self._definition.holds_series else Kind.GAUGE
         return rule * len(_KINDS) + _KINDS.index(kind)
 
-    def _kind_of(self, key: str, rule: int, told: int, types: Mapping[str, str]) -> Kind:
+    def _kind_of(self, key: str, rule: int, declared_kind: int, types: Mapping[str, str]) -> Kind:
         settings, name = self._definition.settings, name_of(key)
         of_stream = "counter" if settings.counters else "gauge" if settings.query else None
-        declared = self._rules[rule].get("type") or of_stream or _TOLD[told] or types.get(name)
+        declared = self._rules[rule].get("type") or of_stream or _OF_A_KEY[declared_kind] or types.get(name)
         if declared in _DECLARED:
             return _DECLARED[declared]
         return Kind.LIKELY_COUNTER if looks_like_counter(name) else Kind.LIKELY_GAUGE
