@@ -6,8 +6,8 @@ from playwright.sync_api import expect
 
 from tests.support.nginx import nginx
 
-# Their bodies are binary, or they need an id from an earlier reply.
-WITHOUT_EXAMPLES = {"remote_write", "otlp_metrics", "get_job", "get_alert", "give_verdict"}
+# Their bodies are binary. Nor can an example hold an id, which comes from an earlier reply.
+WITHOUT_EXAMPLES = {"remote_write", "otlp_metrics"}
 
 
 def test_the_streams_example_shows_scores_and_an_alert_whose_id_is_carried_on(page, keyed):
@@ -29,6 +29,7 @@ def test_the_streams_example_shows_scores_and_an_alert_whose_id_is_carried_on(pa
     assert fed["scores"][-1] > fed["scores"][20]
     (alert,) = fed["alerts"]
     assert execute("get_alert")["id"] == alert["id"]
+    assert execute("get_incident")["id"] == alert["incident"]
     keyed.delete("/v1/streams/example")
 
 
@@ -38,8 +39,8 @@ def test_every_example_runs_in_the_order_shown(page, keyed):
     page.goto(f"{keyed.url}/docs")
     expect(page.locator(".opblock")).to_have_count(len(operations))
     for name in page.locator(".opblock").evaluate_all("blocks => blocks.map(({ id }) => id.split('-').pop())"):
-        if name not in WITHOUT_EXAMPLES:
-            method, path, operation = operations[name]
+        method, path, operation = operations[name]
+        if name not in WITHOUT_EXAMPLES and "_id}" not in path:
             given = {each["name"]: each["example"] for each in operation.get("parameters", []) if "example" in each}
             query = {option: value for option, value in given.items() if f"{{{option}}}" not in path}
             body = operation["requestBody"]["content"]["application/json"] if "requestBody" in operation else {}

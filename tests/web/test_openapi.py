@@ -39,9 +39,9 @@ def test_every_example_runs(fresh):
             for media_type, content in operation.get("requestBody", {}).get("content", {}).items():
                 if "example" in content:
                     body = {"json" if media_type == "application/json" else "data": content["example"]}
-                    if "{alert_id}" in path:  # No example can know an alert's id, so it must get as far as the search.
-                        unknown = path.format(name="example", alert_id="0" * 31)
-                        assert "alert" in fresh.refusal(404, method, unknown, type=media_type, **body)
+                    if sought := re.search(r"{(\w+)_id}", path):  # No example can know an id, so it must be sought.
+                        unknown = path.replace(sought[0], "0" * 31).format(name="example")
+                        assert sought[1] in fresh.refusal(404, method, unknown, type=media_type, **body)
                     else:
                         fresh.call(method, path.format(name="example"), type=media_type, **body)
                     ran += 1

@@ -8,9 +8,10 @@ dark.onchange();
 // Deletions go last, the most particular first, so that the examples work when they are tried from the top.
 const lateness = (operation) => (operation.get("method") === "delete" ? 1 / operation.get("path").length : 0);
 
-// No example can know an alert's id or a job's, so those that need one take it from the latest reply.
+// No example can know the id of an alert, an incident or a job, so those that need one take it from the latest reply.
 function carryIds(reply) {
-  const ids = { alert_id: reply.body?.alerts?.[0]?.id, job_id: reply.status === 202 && reply.body?.id };
+  const alert = reply.body?.alerts?.[0];
+  const ids = { alert_id: alert?.id, incident_id: alert?.incident, job_id: reply.status === 202 && reply.body?.id };
   for (const [path, operations] of Object.entries(browser.specSelectors.specJson().toJS().paths ?? {})) {
     for (const [name, id] of Object.entries(ids).filter(([name, id]) => id && path.includes(`{${name}}`))) {
       for (const method of Object.keys(operations)) browser.specActions.changeParam([path, method], name, "path", id);
