@@ -5193,7 +5193,7 @@ components:
           description: Records that were flagged.
         open_alerts:
           type: integer
-          description: Of either kind.
+          description: Of any kind.
         late:
           type: integer
           description: Records that came late.
@@ -5324,6 +5324,15 @@ components:
         stuck:
           type: boolean
           description: Whether its trouble is that it has stopped changing, perhaps inside its range.
+        ceiling:
+          type: number
+          description: The one that it passed, or is heading for.
+        floor:
+          type: number
+          description: The one that it passed, or is heading for.
+        reaches_at:
+          type: string
+          description: When its trend will reach that limit.
         stale_since:
           type:
           - string
@@ -5349,7 +5358,7 @@ components:
           description: '`open` or `closed`.'
         kind:
           type: string
-          description: '`anomaly` or `silence`.'
+          description: '`anomaly`, `silence`, `limit` or `forecast`.'
         key:
           type: string
         labels:
@@ -5374,6 +5383,9 @@ components:
         raised_time:
           type: string
           description: 'If it opened as a warning: of the record that made it critical.'
+        reaches_at:
+          type: string
+          description: 'Of a `forecast`: when the limit will be reached. It is kept up to date.'
         score:
           type:
           - number
@@ -5403,7 +5415,7 @@ components:
           type:
           - string
           - 'null'
-          description: 'Why it closed: `recovered`, `adapted`, `superseded`, `forgotten`, `noise` or `normal`.'
+          description: 'Why it closed: `recovered`, `adapted`, `superseded`, `forgotten`, `reconfigured`, `noise` or `normal`.'
         supersedes:
           type:
           - string
@@ -5695,7 +5707,7 @@ components:
           description: '`open` or `closed`.'
         kind:
           type: string
-          description: '`anomaly` or `silence`.'
+          description: '`anomaly`, `silence`, `limit` or `forecast`.'
         key:
           type: string
         labels:
@@ -5720,6 +5732,9 @@ components:
         raised_time:
           type: string
           description: 'If it opened as a warning: of the record that made it critical.'
+        reaches_at:
+          type: string
+          description: 'Of a `forecast`: when the limit will be reached. It is kept up to date.'
         score:
           type:
           - number
@@ -5749,7 +5764,7 @@ components:
           type:
           - string
           - 'null'
-          description: 'Why it closed: `recovered`, `adapted`, `superseded`, `forgotten`, `noise` or `normal`.'
+          description: 'Why it closed: `recovered`, `adapted`, `superseded`, `forgotten`, `reconfigured`, `noise` or `normal`.'
         supersedes:
           type:
           - string
@@ -5828,7 +5843,7 @@ components:
           description: '`open` or `closed`.'
         kind:
           type: string
-          description: '`anomaly` or `silence`.'
+          description: '`anomaly`, `silence`, `limit` or `forecast`.'
         key:
           type: string
         labels:
@@ -5853,6 +5868,9 @@ components:
         raised_time:
           type: string
           description: 'If it opened as a warning: of the record that made it critical.'
+        reaches_at:
+          type: string
+          description: 'Of a `forecast`: when the limit will be reached. It is kept up to date.'
         score:
           type:
           - number
@@ -5882,7 +5900,7 @@ components:
           type:
           - string
           - 'null'
-          description: 'Why it closed: `recovered`, `adapted`, `superseded`, `forgotten`, `noise` or `normal`.'
+          description: 'Why it closed: `recovered`, `adapted`, `superseded`, `forgotten`, `reconfigured`, `noise` or `normal`.'
         supersedes:
           type:
           - string

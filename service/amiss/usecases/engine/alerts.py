@@ -11,8 +11,11 @@ from amiss.records.times import iso_time
 from amiss.usecases.replies import Document, blame
 from amiss.usecases.units import written
 
-ANOMALY, SILENCE = "anomaly", "silence"
+KINDS = ANOMALY, SILENCE, LIMIT, FORECAST = "anomaly", "silence", "limit", "forecast"
+"""A key has at most one open alert of each."""
 RECOVERED, ADAPTED, SUPERSEDED, FORGOTTEN = "recovered", "adapted", "superseded", "forgotten"
+RECONFIGURED = "reconfigured"
+SIDES = ("ceiling", "floor")
 MOST_FIELDS_BLAMED = 10
 _MOST_SURPRISE = 1e12
 
@@ -74,6 +77,10 @@ def describe(alert: Document, units: Mapping[str, str | None] | None = None, ser
     'cpu is taken as the new normal, still at 99'
     >>> describe({"kind": "anomaly", "fields": [{"name": "t", "value": 20.1, "low": 19, "high": 21, "stuck": True}]})
     't has not changed from 20.1'
+    >>> describe({"kind": "limit", "fields": [cpu | {"ceiling": 90}]})
+    'cpu is 97, above its ceiling of 90'
+    >>> describe({"kind": "forecast", "fields": [cpu | {"floor": 5, "reaches_at": "2027-01-31T14:00:20Z"}]})
+    'cpu is 97, and will reach its floor of 5 at about 2027-01-31 14:00 UTC'
     """
     reason = alert.get("reason")
     if alert["kind"] == SILENCE or not alert["fields"]:
@@ -88,15 +95,38 @@ def describe(alert: Document, units: Mapping[str, str | None] | None = None, ser
 
 def _describe_field(opening: Document, current: Document | None, reason: str | None, unit: str | None) -> str:
     field = current or opening
+    if side := next((side for side in SIDES if side in opening), None):
+        return _describe_limit(opening, field["value"], side, reason, unit)
     numbers = [each or 0.0 for each in (field["value"], field["low"], field["high"])]
     (value, low, high), (first,) = written(numbers, unit), written([opening["value"] or 0.0], unit)
     per = f" per {opening['rate']}" if opening.get("rate") else ""
     if reason == ADAPTED:
         return f"is taken as the new normal, {'still' if current else 'having opened'} at {value}{per}"
     if since := field.get("stale_since"):
-        return f"has not been heard from since {since[:10]} {since[11:16]} UTC, when it was {value}{per}"
+        return f"has not been heard from since {_minute(since)}, when it was {value}{per}"
     if field.get("stuck"):
         return f"{'had' if reason else 'has'} not changed from {value}{per}"
     if current and numbers[1] <= numbers[0] <= numbers[2] and field["value"] != opening["value"]:
         return f"is back in range at {value}{per}, from {first}"
     return f"{'was' if reason else 'is'} {value}{per}, expected {low} to {high}"
+
+
+def _describe_limit(opening: Document, now: float, side: str, reason: str | None, unit: str | None) -> str:
+    per = f" per {opening['rate']}" if opening.get("rate") else ""
+    value, limit = (text + per for text in written([now, opening[side]], unit))
+    beyond, inside = ("above", "below") if side == "ceiling" else ("below", "above")
+    if reaches_at := opening.get("reaches_at"):
+        if reason == RECOVERED:
+            return f"is no longer heading for its {side} of {limit}"
+        if reason:
+            return f"was heading for its {side} of {limit}"
+        return f"is {value}, and will reach its {side} of {limit} at about {_minute(reaches_at)}"
+    if reason == RECOVERED:
+        return f"is back {inside} its {side} of {limit}, from {value}"
+    if now > opening[side] if side == "ceiling" else now < opening[side]:
+        return f"{'was' if reason else 'is'} {value}, {beyond} its {side} of {limit}"
+    return f"is {value}, and was lately {beyond} its {side} of {limit}"
+
+
+def _minute(time: str) -> str:
+    return f"{time[:10]} {time[11:16]} UTC"

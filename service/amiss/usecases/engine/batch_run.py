@@ -1,5 +1,6 @@
 """One batch on its way through a stream, in pieces."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,13 +11,14 @@ from amiss.records.cells import quote
 from amiss.records.faults import Fault
 from amiss.records.pacing import slices
 from amiss.records.times import iso_time
-from amiss.usecases.engine import clock
+from amiss.usecases.engine import clock, limit_alerts
 from amiss.usecases.engine.alerts import SILENCE
 from amiss.usecases.engine.events import Events
 from amiss.usecases.engine.followed import Followed
 from amiss.usecases.engine.intake import stored_spellings
-from amiss.usecases.engine.ledger import Records
+from amiss.usecases.engine.ledger import Judged, Records
 from amiss.usecases.engine.outcome import Outcome, Watcher, as_slice
+from amiss.usecases.replies import Document
 
 if TYPE_CHECKING:
     from amiss.usecases.engine.engine import Engine
@@ -156,12 +158,12 @@ class BatchRun:
         is_history = not self._mode & detector.ALERT
         judged = self._ledger.advance(records, indices, self._now, self._now - status.downtime, is_history)
         self.outcome.add_results(indices, judged.results)
-        ends_silences = bool(open_alerts.open[SILENCE]) and not is_history
-        if judged.results.events or ends_silences or open_alerts.tails:
-            for at, alert in Events(self._engine, rows, judged, self._now, self._followed).follow(ends_silences):
-                self.outcome.alerts.append(alert | {"index": int(indices[at])})
+        events = Events(self._engine, rows, judged, self._now, self._followed)
+        for at, alert in self._alerts(events, judged):
+            self.outcome.alerts.append(alert | {"index": int(indices[at])})
+        events.follow_tails()
         if long_open := open_alerts.due_to_gather(rows):
-            Events(self._engine, rows, judged, self._now, self._followed).gather(long_open)
+            events.gather(long_open)
         self._ledger.remember(rows, judged)
         if records.times is None:
             status.rounds += len(rows) / len(self._keys.rows)
@@ -171,6 +173,14 @@ class BatchRun:
             self._check_ended(rows, records.times, judged.unkept)
         if self._watcher:
             self._watcher(indices, rows, judged.results)
+
+    def _alerts(self, events: Events, judged: Judged) -> Iterator[tuple[int, Document]]:
+        """Those of every kind that open or close, each with its record's place in the piece."""
+        ends_silences = bool(self._engine.open_alerts.open[SILENCE] and self._mode & detector.ALERT)
+        if judged.results.events or ends_silences:
+            yield from events.follow(ends_silences)
+        if judged.signals is not None and np.count_nonzero(judged.signals):
+            yield from limit_alerts.follow(self._engine, events, judged.signals)
 
     def _restarted(self, rows: np.ndarray, starts: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Which records' counters began between their key's previous record and their own time."""
@@ -226,4 +236,5 @@ class BatchRun:
     def _end(self, rows: np.ndarray) -> None:
         self._engine.open_alerts.end_all(rows, self._keys.end_time[rows], self._now)
         self._ledger.end_episodes(rows)
+        limit_alerts.match_states(self._engine, rows)
         self._engine.suppress_silence(rows)

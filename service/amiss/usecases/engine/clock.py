@@ -48,7 +48,9 @@ def note_missing(engine: "Engine", missing: Mapping[str, float], now: float) -> 
     if not ledger.definition.settings.silent_after:
         ledger.assign(rows, "end_time", np.full(len(rows), time))  # Their bands are no longer current.
         rows = rows[~keys.states.warming_up(ledger.rules.for_detector)[rows]]
-        rows = rows[[not engine.open_alerts.of(row) for row in rows.tolist()]]
+        rows = rows[
+            [all(each["kind"] == alerts.FORECAST for each in engine.open_alerts.of(row)) for row in rows.tolist()]
+        ]
     if engine.quiet and len(rows):
         rows = rows[~engine.quiet.cover(keys, rows, np.full(len(rows), time))]
     _open_silences(engine, rows, time, now)

@@ -11,11 +11,12 @@ from amiss.errors import NotFound, TooLarge
 from amiss.maths import detector
 from amiss.maths import history as key_history
 from amiss.maths.compiling import announcing
+from amiss.maths.limits import compile_loop as compile_limits
 from amiss.records.batch import joined
 from amiss.records.cells import quote
 from amiss.records.prometheus.series import with_total
 from amiss.settings import Limits
-from amiss.usecases.engine import charts, checkpoints, clock
+from amiss.usecases.engine import charts, checkpoints, clock, limit_alerts
 from amiss.usecases.engine.batch_run import BatchRun
 from amiss.usecases.engine.definition import Definition
 from amiss.usecases.engine.followed import Followed
@@ -85,6 +86,7 @@ class Engine:
         engine = cls.__new__(cls)
         engine._hold(ledger, Status.from_bytes(status), ledger.keys.limits, is_stored=True)
         engine.open_alerts.resume(open_alerts, now)
+        limit_alerts.match_states(engine, np.arange(engine.row_count))
         engine._drained = ledger.definition, status
         return engine
 
@@ -176,6 +178,7 @@ class Engine:
         self.define(definition)
         if self.quiet is not quiet:
             self.quiet.remark_history(quiet, self.ledger, now)
+        limit_alerts.close_outdated(self, now)
         clock.schedule(self, now)
 
     def row_of(self, key: str) -> int:
@@ -293,3 +296,4 @@ def compile_loops(announce: Callable[[], None] = lambda: None) -> None:
     with announcing(announce):
         detector.compile_loop()
         key_history.compile_loops()
+        compile_limits()

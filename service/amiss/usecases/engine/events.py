@@ -1,7 +1,7 @@
 """What the detector's events, and a silent key's return, do to the alerts, for one piece of a batch."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -42,17 +42,40 @@ class Events:
                 if event.rehearsed:
                     self._rehearse(event)
                 elif isinstance(event, Opened):
-                    yield event.index, self._begin(event)
+                    yield event.index, self._begin(self._finding(event), event.index)
                 elif isinstance(event, Closed):
                     yield event.index, self._end(event)
                 elif (alert := self._open_alerts.open[ANOMALY][event.key])["severity"] != event.severity:
                     self._open_alerts.update(event.key, self._raised(alert, event))
-        self._follow_tails()
 
     def gather(self, rows: list[int]) -> None:
         for piece in in_pieces(rows, ALERTS_AT_A_TIME):
             for row in piece:
                 self._open_alerts.gather(row, self._past(row, len(self._rows) - 1))
+
+    def row_at(self, at: int) -> int:
+        return int(self._rows[at])
+
+    def fields_at(self, at: int) -> list[Document]:
+        """All that the record has, each with its value and its range."""
+        results, ledger, names = self._results, self._engine.ledger, self._engine.definition.fields or []
+        columns = [part[at] for part in (results.values, results.expected, results.low, results.high)]
+        return alerts.blamed(names, ledger.rates(self.row_at(at)), (), *columns, np.zeros(len(names)), also=names)
+
+    def open(
+        self, kind: str, severity: str, fields: list[Document], at: int, supersedes: Document | None = None, **more: Any
+    ) -> Iterator[Document]:
+        """An alert of a kind that is not the detector's. Gives the one that it supersedes, closed, and then itself."""
+        row, fields = self.row_at(at), fields[: alerts.MOST_FIELDS_BLAMED]
+        finding = {"id": self._open_alerts.next_id(row, self._now), "kind": kind, "severity": severity}
+        finding |= self._measures([field | {"share": 1 / len(fields)} for field in fields], at) | more
+        if supersedes:
+            yield self.close(supersedes | {"superseded_by": finding["id"]}, alerts.SUPERSEDED, at)
+            finding["supersedes"] = supersedes["id"]
+        yield self._begin(finding, at)
+
+    def close(self, alert: Document, reason: str, at: int) -> Document:
+        return self._close(self.row_at(at), alert, reason, at, self.time_at(at))
 
     def _end_silences(self) -> Iterator[tuple[int, Document]]:
         silent = self._open_alerts.open[SILENCE]
@@ -60,12 +83,12 @@ class Events:
             for row in piece:
                 at = int((self._rows == row).argmax())
                 # A query's silences go by its steps, unless the server's clock opened them later than this one.
-                time = self._time(at) if self._engine.definition.settings.query else self._now
+                time = self.time_at(at) if self._engine.definition.settings.query else self._now
                 time = max(time, iso_seconds(silent[row]["time"]))
                 yield at, self._close(row, silent[row], alerts.RECOVERED, at, time)
 
     def _rehearse(self, event: Opened | Raised | Closed) -> None:
-        row, time = event.key, self._time(event.index)
+        row, time = event.key, self.time_at(event.index)
         if isinstance(event, Opened):
             self._open_alerts.rehearse(row, self._open_alerts.opened(row, self._finding(event), time, self._now))
         elif alert := self._open_alerts.rehearsals.get(row):  # It is unknown if it opened before a restart.
@@ -75,13 +98,13 @@ class Events:
                 alert, ended = self._ending(alert, event)
                 self._open_alerts.rehearse(row, alerts.closed(alert, event.reason, time, self._now, ended))
 
-    def _begin(self, event: Opened) -> Document:
-        finding, past = self._finding(event), self._past(event.key, event.index)
-        alert = self._open_alerts.begin(event.key, finding, self._time(event.index), self._now, past)
+    def _begin(self, finding: Document, at: int) -> Document:
+        row = self.row_at(at)
+        alert = self._open_alerts.begin(row, finding, self.time_at(at), self._now, self._past(row, at))
         return {name: part for name, part in alert.items() if name != "moment"} | {"current": alert["fields"]}
 
     def _raised(self, alert: Document, event: Raised) -> Document:
-        return alert | {"severity": event.severity, "raised_time": iso_time(self._time(event.index))}
+        return alert | {"severity": event.severity, "raised_time": iso_time(self.time_at(event.index))}
 
     def _finding(self, event: Opened) -> Document:
         at, row, results, definition = event.index, event.key, self._results, self._engine.ledger.definition
@@ -94,22 +117,29 @@ class Events:
             "id": self._open_alerts.next_id(row, self._now) if not self._successor else None,
             "kind": ANOMALY,
             "severity": event.severity,
-            "surprise": alerts.surprise_of(fields),
-            "score": float(results.scores[at]),
-            "p_value": float(results.p_values[at]),
-            "fields": fields,
+            **self._measures(fields, at),
         } | self._successor
         self._successor = {}
-        if not definition.timed:
+        return finding
+
+    def _measures(self, fields: list[Document], at: int) -> Document:
+        score, p_value = (float(part[at]) for part in (self._results.scores, self._results.p_values))
+        finding: Document = {
+            "surprise": alerts.surprise_of(fields),
+            "score": score if score == score else None,
+            "p_value": p_value if p_value == p_value else None,
+            "fields": fields,
+        }
+        if not self._engine.definition.timed:
             # By its place among the key's own records, so it does not matter how the piece is sorted.
-            own = self._rows == row
+            own = self._rows == self._rows[at]
             rounds = np.count_nonzero(own[:at]) / np.count_nonzero(own) * len(own) / len(self._keys.rows)
             finding["moment"] = _SECONDS_A_RECORD * (self._engine.status.rounds + float(rounds))
         return finding
 
     def _end(self, event: Closed) -> Document:
         alert, ended = self._ending(self._open_alerts.open[ANOMALY][event.key], event)
-        return self._close(event.key, alert, event.reason, event.index, self._time(event.index), ended, event.extent)
+        return self._close(event.key, alert, event.reason, event.index, self.time_at(event.index), ended, event.extent)
 
     def _ending(self, alert: Document, event: Closed) -> tuple[Document, float | None]:
         """The alert with its successor, if it has one, and the time of its last anomalous record."""
@@ -132,7 +162,7 @@ class Events:
             row, alert, reason, time, self._now, past=self._past(row, at), ended=ended, extent=extent
         )
 
-    def _follow_tails(self) -> None:
+    def follow_tails(self) -> None:
         tails = self._open_alerts.tails
         waiting = sorted(tails.keys() & self._rows.tolist()) if tails else []
         counts = np.bincount(self._rows)[waiting].tolist() if waiting else []
@@ -141,7 +171,7 @@ class Events:
             for row in piece:
                 self._open_alerts.finish_tails(row, self._past(row, len(self._rows) - 1), only_whole=True)
 
-    def _time(self, at: int) -> float:
+    def time_at(self, at: int) -> float:
         return float(self._judged.records["time"][at]) if self._engine.ledger.definition.timed else self._now
 
     def _past(self, row: int, at: int) -> np.ndarray:

@@ -10,6 +10,7 @@ import numpy as np
 from amiss.maths import history
 from amiss.maths.allocation import lazy_zeros
 from amiss.maths.detector import States
+from amiss.maths.limits import STATE_SIZE
 from amiss.records.pacing import slices
 from amiss.settings import Limits
 from amiss.usecases.engine.definition import Definition
@@ -47,6 +48,7 @@ class Keys:
         """Whether its silence is known already, or expected."""
         self.end_time = np.zeros(capacity)
         """When its sender said that it ended, or 0 if it goes on."""
+        self.limit_state = np.zeros((capacity, STATE_SIZE))
 
     @property
     def judged_fields(self) -> int:

@@ -12,6 +12,7 @@ import cramjam
 import numpy as np
 
 from amiss.maths import detector, history
+from amiss.maths.limits import watch
 from amiss.records.pacing import paced, pause
 from amiss.settings import Limits
 from amiss.usecases.engine import packing
@@ -44,6 +45,8 @@ class Judged(NamedTuple):
     """(n,) as the history keeps them."""
     unkept: np.ndarray
     """(n,) those that are late, or that leave their key's clock alone."""
+    signals: np.ndarray | None = None
+    """(n,) the bits of `limits.Signal`, if the stream has limits."""
 
 
 class Ledger:
@@ -138,7 +141,14 @@ class Ledger:
         # History does not show that a silent key is back, but a key does not fall silent while it is being sent.
         alive = rows[~keys.silence_suppressed[rows] & ~judged.results.late] if is_history else rows
         keys.heard[alive], keys.silence_suppressed[alive] = heard, False
-        return judged
+        return judged._replace(signals=self._watch_limits(records, judged, now)) if self.rules.has_limits else judged
+
+    def _watch_limits(self, records: Records, judged: Judged, now: float) -> np.ndarray:
+        keys, results, timed = self.keys, judged.results, records.times is not None
+        times = np.full(len(records.rows), now) if records.times is None else records.times
+        counted, may_alert = ~results.late & (records.modes > 0), records.modes & detector.ALERT > 0
+        by_record = records.rows, times, results.values, counted, may_alert
+        return watch(keys.limit_state, self.rules.limits, keys.policy, *by_record, timed)
 
     def remember(self, rows: np.ndarray, judged: Judged) -> None:
         self.keys.history.append(rows, judged.records, judged.unkept)

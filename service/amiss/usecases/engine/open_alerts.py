@@ -46,7 +46,7 @@ class _Gathered(NamedTuple):
 class OpenAlerts:
     def __init__(self, ledger: Ledger, status: Status, keeps_stretches: bool) -> None:
         self._ledger, self._status, self._keeps_stretches = ledger, status, keeps_stretches
-        self.open: dict[str, dict[int, Document]] = {ANOMALY: {}, SILENCE: {}}
+        self.open: dict[str, dict[int, Document]] = {kind: {} for kind in alerts.KINDS}
         """By kind and row."""
         self.changed: list[Document] = []
         self.stretches: list[tuple[str, bytes]] = []
@@ -61,10 +61,14 @@ class OpenAlerts:
         """As `changed`, for those."""
 
     def __len__(self) -> int:
-        return len(self.open[ANOMALY]) + len(self.open[SILENCE])
+        return sum(map(len, self.open.values()))
 
     def of(self, row: int) -> list[Document]:
         return [by_row[row] for by_row in self.open.values() if row in by_row]
+
+    def alerting_rows(self) -> list[int]:
+        """Those with an open alert about their values. A row may come more than once."""
+        return [row for kind, by_row in self.open.items() if kind != SILENCE for row in by_row]
 
     def resume(self, stored: Iterable[Document], now: float) -> None:
         """Takes the store's word on what is open, since another release's detector may have replayed the log."""

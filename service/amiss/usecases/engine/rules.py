@@ -8,7 +8,7 @@ from itertools import repeat
 
 import numpy as np
 
-from amiss.maths import detector
+from amiss.maths import detector, limits
 from amiss.maths.detector import Kind
 from amiss.records.labels import split_key
 from amiss.records.pacing import in_pieces
@@ -71,6 +71,8 @@ class Rules:
         # Both are (policies, fields), with NaN where there is none.
         self.ceilings, self.floors = self._limits("ceiling"), self._limits("floor")
         self.has_limits = not (np.isnan(self.ceilings).all() and np.isnan(self.floors).all())
+        alert_after = np.array([policy.alert_after for policy in self.policies], float)
+        self.limits = limits.Limits(self.ceilings, self.floors, alert_after)
         self._presentations = list(map(self._presentation, self._rules))
         self.for_detector = detector.Settings(
             false_alarm_rate=settings.false_alarm_rate,

@@ -5,12 +5,15 @@ import numpy as np
 from amiss.maths import history
 from amiss.records.times import iso_seconds
 from amiss.usecases.engine import charts
-from amiss.usecases.engine.alerts import ANOMALY
+from amiss.usecases.engine.alerts import ANOMALY, FORECAST, LIMIT, SILENCE
 from amiss.usecases.engine.engine import Engine
 from amiss.usecases.engine.ledger import Verdict
 from amiss.usecases.replies import Document
 
 __all__ = ["Verdict", "give_verdict", "mark_history"]
+
+_NEVER_EXCUSED = (LIMIT, FORECAST)
+"""Such an alert keeps its verdict, and stays open for as long as it is true."""
 
 
 def give_verdict(engine: Engine, alert: Document, stretch: bytes, verdict: Verdict, now: float) -> Document:
@@ -25,10 +28,10 @@ def give_verdict(engine: Engine, alert: Document, stretch: bytes, verdict: Verdi
     extent = _extent(engine, alert, stretch, is_open)
     if not is_open:
         open_alerts.changed.append(alert)
-    elif verdict == "real":
+    elif verdict == "real" or alert["kind"] in _NEVER_EXCUSED:
         open_alerts.update(row, alert)
     else:
-        by_records = alert["kind"] == ANOMALY and engine.definition.timed
+        by_records = alert["kind"] != SILENCE and engine.definition.timed
         time = max(float(keys.states.last_time[row]), iso_seconds(alert["time"])) if by_records else now
         alert = open_alerts.end(row, alert, verdict, time, now)
     if extent is not None:

@@ -10,7 +10,7 @@ import numpy as np
 from amiss.records.pacing import in_pieces, paced
 from amiss.records.times import iso_time
 from amiss.usecases.engine import alerts, key_charts
-from amiss.usecases.engine.alerts import ANOMALY, SILENCE
+from amiss.usecases.engine.alerts import SILENCE
 from amiss.usecases.engine.engine import Engine
 from amiss.usecases.engine.followed import Followed
 from amiss.usecases.replies import Document
@@ -80,7 +80,10 @@ def latest(engine: Engine, start: int, stop: int, followed: Followed | None = No
     value, expected, low, high, _ = _explained(engine, rows, followed)
     scores = keys.history.newest(rows)["score"].astype(float) if followed else keys.states.latest_score[rows]
     names, fields = keys.names_at(rows), engine.ledger.definition.fields or []
-    return Latest(names, fields, value, expected, low, high, scores, keys.states.alerting[rows].astype(bool))
+    alerting = np.zeros(len(rows), bool)
+    for by_row in (by_row for kind, by_row in engine.open_alerts.open.items() if by_row and kind != SILENCE):
+        alerting |= np.fromiter(map(by_row.__contains__, rows.tolist()), bool, len(rows))
+    return Latest(names, fields, value, expected, low, high, scores, alerting)
 
 
 def _explained(engine: Engine, rows: np.ndarray, followed: Followed | None) -> Sequence[np.ndarray]:
@@ -101,7 +104,9 @@ def _current(engine: Engine, alert: Document, followed: Followed | None, reached
     stuck = () if followed else engine.ledger.keys.states.stuck[row]
     fields = alerts.blamed(engine.ledger.definition.fields or [], engine.ledger.rates(row), stuck, *columns, also=named)
     stale_since = _stale_since(engine, row, reached)
-    return {"current": [field | {"stale_since": stale_since} for field in fields]}
+    # What only the alert knows of a field, such as its ceiling, is kept.
+    opening = {field["name"]: field for field in alert["fields"]}
+    return {"current": [opening.get(field["name"], {}) | field | {"stale_since": stale_since} for field in fields]}
 
 
 def _time_reached(engine: Engine) -> float:
@@ -129,7 +134,7 @@ def _states(engine: Engine) -> np.ndarray:
     states = np.zeros(len(ledger.keys.used), np.int8)
     if not ledger.definition.settings.model:
         states[:] = ledger.keys.states.warming_up(ledger.rules.for_detector)
-    states[list(engine.open_alerts.open[ANOMALY])] = _STATES.index("alerting")
+    states[engine.open_alerts.alerting_rows()] = _STATES.index("alerting")
     states[list(engine.open_alerts.open[SILENCE])] = _STATES.index("silent")
     return states
 

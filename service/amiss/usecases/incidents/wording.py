@@ -16,6 +16,7 @@ _ENDINGS = {
     alerts.ADAPTED: "Not recovered",
     alerts.SUPERSEDED: "Goes on, and worse, as a new incident",
     alerts.FORGOTTEN: "No longer reported, and not known to have recovered",
+    alerts.RECONFIGURED: "Its limit was changed",
     "normal": "Judged to be the new normal",
     "noise": "Judged to be noise",
 }

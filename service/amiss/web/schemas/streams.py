@@ -162,7 +162,7 @@ class Stream(_Settings):
     records = given(int, "Learned from or judged, and not late.")
     keys = given(int, "Those that it has now.")
     flagged = given(int, "Records that were flagged.")
-    open_alerts = given(int, "Of either kind.")
+    open_alerts = given(int, "Of any kind.")
     late = given(int, "Records that came late.")
     skipped = given(int, "Records and samples that could not be used.")
     last_arrival = given(str, "Of the latest record, by the server's clock.", nullable=True)
@@ -182,6 +182,9 @@ class StreamList(Schema):
 class AlertField(BlamedField):
     rate = given(str, "For a counter, what its rate is per: `second` or `record`.", nullable=True)
     stuck = given(bool, "Whether its trouble is that it has stopped changing, perhaps inside its range.")
+    ceiling = given(float, "The one that it passed, or is heading for.", always=False)
+    floor = given(float, "The one that it passed, or is heading for.", always=False)
+    reaches_at = given(str, "When its trend will reach that limit.", always=False)
     stale_since = given(
         str,
         "In `current`, if the stream has long gone on without this key: its last record's time.",
@@ -193,7 +196,7 @@ class AlertField(BlamedField):
 class Alert(Schema):
     id = given(str)
     state = given(str, "`open` or `closed`.")
-    kind = given(str, "`anomaly` or `silence`.")
+    kind = given(str, "`anomaly`, `silence`, `limit` or `forecast`.")
     key = given(str)
     labels = given(dict, "Of a series, of the stream and of the key's rule.")
     severity = given(str, "`warning` or `critical`. It may rise, and never falls.")
@@ -202,13 +205,16 @@ class Alert(Schema):
     time = given(str, "Of the record that opened it.")
     opened_at = given(str, "By the server's clock.")
     raised_time = given(str, "If it opened as a warning: of the record that made it critical.", always=False)
+    reaches_at = given(str, "Of a `forecast`: when the limit will be reached. It is kept up to date.", always=False)
     score = given(float, nullable=True)
     p_value = given(float, nullable=True)
     fields = given([AlertField], "The ten most surprising when it opened, in order.")
     current = given([AlertField], "While it is open: the fields as of the key's latest record.", nullable=True)
     verdict = given(str, "What a person said of it: `noise`, `real` or `normal`.", nullable=True)
     reason = given(
-        str, "Why it closed: `recovered`, `adapted`, `superseded`, `forgotten`, `noise` or `normal`.", nullable=True
+        str,
+        "Why it closed: `recovered`, `adapted`, `superseded`, `forgotten`, `reconfigured`, `noise` or `normal`.",
+        nullable=True,
     )
     supersedes = given(str, "The id of the alert that it took over from.", nullable=True)
     superseded_by = given(str, "The id of the alert that took over from it.", nullable=True)
