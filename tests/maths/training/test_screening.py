@@ -147,3 +147,7 @@ def test_scatter_above_positive_fields_is_no_rare_kind():
     one_at_a_time = normal[:60] * np.where(np.arange(60)[:, None] % 3 == np.arange(3), 40, 1)
     for anomalies in (evenly, one_at_a_time):
         assert training(fit(np.vstack([normal, anomalies]), components=1))["set_aside"][-60:] == list(range(3000, 3060))
+
+
+def test_scatter_around_fields_that_crowd_at_zero_is_no_rare_kind():
+    assert screened("gamma, shape 0.5, 3 fields", 3000, seed=2)[0] >= 0.9

@@ -17,7 +17,7 @@ from amiss.maths.densities.skewed import Bend, bend
 from amiss.maths.training.modes import FARTHEST_MODE, groups_of, within_group
 
 FEWEST_MEMBERS = 6
-LEAST_SHARE = 0.002  # of all the records
+LEAST_SHARE, MOST_SHARE = 0.002, 0.15  # of all the records
 LEAST_SUPPORT = 2 / 3  # of the records that stand apart
 # In the group's own deviations: its distance from the rest, and that in one field alone.
 LEAST_DISTANCE, LEAST_FIELD_DISTANCE = 3.5, 2
@@ -78,6 +78,9 @@ def _kinds(
         inside, way = rows[found], group.means[0]
         if len(inside) < LEAST_SHARE * len(points) or way @ way < LEAST_DISTANCE * (whitened[inside] @ way).std():
             continue
+        # Scatter around the common records may fit a Gaussian too, but one that takes them in.
+        if (members := within_group(group.scores(whitened), inside, points.shape[1])).mean() > MOST_SHARE:
+            continue
         offsets = points[inside].mean(axis=0) - own.centre
         distances = np.abs(offsets) / np.maximum(points[inside].std(axis=0), own.spread)
         fields = np.flatnonzero(distances >= LEAST_FIELD_DISTANCE)
@@ -86,7 +89,7 @@ def _kinds(
         # Fields that go together are flat together by chance, so their evidence does not add up.
         if np.mean([_flatness(raw[inside, field], log_scale.knees[field]) for field in fields]) < FLAT_EVIDENCE:
             direction = (int(fields[0]), bool(offsets[fields[0]] > 0)) if len(fields) == 1 else None
-            yield _Kind(within_group(group.scores(whitened), inside, points.shape[1]), direction)
+            yield _Kind(members, direction)
 
 
 def _is_a_fault_code(values: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> bool:
