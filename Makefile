@@ -5,7 +5,7 @@ BIN := .venv/bin
 CONDA_INSTALL := $(UV) run --quiet --no-project --python $(PYTHON) --with py-rattler scripts/conda_install.py
 export PATH := $(PATH):$(CURDIR)/.tools/redis/bin:$(CURDIR)/.tools/valkey/bin:$(CURDIR)/.tools/node/bin
 
-.PHONY: run demo test lint openapi protobuf bench-setup redis valkey kubernetes node runtime development
+.PHONY: run demo test test-fast lint openapi protobuf bench-setup redis valkey kubernetes node runtime development
 
 run: runtime redis
 	@exec $(BIN)/amiss serve
@@ -17,6 +17,12 @@ demo: runtime redis
 test: development redis $(if $(CI),kubernetes node)
 	$(BIN)/amiss compile
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# The maths, readers, engine and store, less the slowest fits. They need no browser.
+test-fast: development redis
+	$(BIN)/amiss compile
+	$(BIN)/pytest -n 2 --dist loadfile service tests/test_imports.py tests/test_settings.py tests/store tests/records \
+		tests/engine tests/maths --ignore tests/maths/training --ignore tests/maths/test_compiling.py
 
 lint: development
 	$(BIN)/ruff check
