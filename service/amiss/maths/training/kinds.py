@@ -17,8 +17,8 @@ from amiss.maths.densities.skewed import Bend, bend
 from amiss.maths.training.modes import FARTHEST_MODE, groups_of, within_group
 
 FEWEST_MEMBERS = 6
-LEAST_SHARE, MOST_SHARE = 0.002, 0.15  # of all the records
-LEAST_SUPPORT = 2 / 3  # of the records that stand apart
+LEAST_SHARE = 0.002  # of all the records
+LEAST_SUPPORT = 0.75  # of the records that stand apart
 # In the group's own deviations: its distance from the rest, and that in one field alone.
 LEAST_DISTANCE, LEAST_FIELD_DISTANCE = 3.5, 2
 FLAT_EVIDENCE = 2.5  # nats
@@ -27,7 +27,8 @@ SAMPLE = 3000
 
 
 class _Kind(NamedTuple):
-    members: np.ndarray  # a mask, (n,)
+    size: int  # of the group that was found among the suspects
+    members: np.ndarray  # a mask, (n,), which takes in its tail too
     direction: tuple[int, bool] | None  # if it is apart in one field only: which, and whether above
 
 
@@ -50,11 +51,11 @@ def in_rare_kinds(values: np.ndarray, apart: np.ndarray) -> np.ndarray:
         sizes = Counter[tuple[int, bool]]()
         for kind in kinds:
             if kind.direction:
-                sizes[kind.direction] += int(kind.members.sum())
+                sizes[kind.direction] += kind.size
         allowed = [None, *(direction for direction, _ in sizes.most_common(1))]
-        found = np.logical_or.reduce([none, *(kind.members for kind in kinds if kind.direction in allowed)])
-        if found[apart].mean() >= LEAST_SUPPORT:
-            return found
+        kinds = [kind for kind in kinds if kind.direction in allowed]
+        if sum(kind.size for kind in kinds) >= LEAST_SUPPORT * apart.sum():
+            return np.logical_or.reduce([kind.members for kind in kinds])
     return none
 
 
@@ -78,9 +79,6 @@ def _kinds(
         inside, way = rows[found], group.means[0]
         if len(inside) < LEAST_SHARE * len(points) or way @ way < LEAST_DISTANCE * (whitened[inside] @ way).std():
             continue
-        # Scatter around the common records may fit a Gaussian too, but one that takes them in.
-        if (members := within_group(group.scores(whitened), inside, points.shape[1])).mean() > MOST_SHARE:
-            continue
         offsets = points[inside].mean(axis=0) - own.centre
         distances = np.abs(offsets) / np.maximum(points[inside].std(axis=0), own.spread)
         fields = np.flatnonzero(distances >= LEAST_FIELD_DISTANCE)
@@ -89,7 +87,7 @@ def _kinds(
         # Fields that go together are flat together by chance, so their evidence does not add up.
         if np.mean([_flatness(raw[inside, field], log_scale.knees[field]) for field in fields]) < FLAT_EVIDENCE:
             direction = (int(fields[0]), bool(offsets[fields[0]] > 0)) if len(fields) == 1 else None
-            yield _Kind(members, direction)
+            yield _Kind(len(inside), within_group(group.scores(whitened), inside, points.shape[1]), direction)
 
 
 def _is_a_fault_code(values: np.ndarray, centre: np.ndarray, spread: np.ndarray) -> bool:

@@ -50,9 +50,10 @@ def find_anomalies(values: np.ndarray, scales: Scales, seed: int) -> tuple[np.nd
         rows, rest, apart, kinds = rows[~kinds], rest[~kinds], apart[~kinds], kinds[~kinds]
         scales = measure(rest)
     aside[rows] = apart & ~kinds
+    rare &= ever_apart
     # If a kind was hiding as many anomalies, it is likelier to be some of them.
     if rare.sum() < LEAST_SUPPORT * (rare | aside).sum():
-        return aside | (rare & ever_apart), np.zeros_like(rare)
+        return aside | rare, np.zeros_like(rare)
     return aside, rare
 
 
