@@ -67,6 +67,7 @@ def test_two_incidents_that_prove_to_be_one_are_listed_under_the_older(api, name
         ]
     assert api.get(f"{one}/alerts/{younger['id']}")["incident"] == older["id"]
     api.call("PATCH", f"{one}/alerts/{older['id']}", {"verdict": "normal"})
+    assert f"(a in {name}-one)" not in listed(api, name)[0]["title"] == api.get(f"/v1/incidents/{older['id']}")["title"]
     assert [len(api.get(f"{one}/incidents", state=state)["incidents"]) for state in ("open", "closed")] == [1, 0]
 
 

@@ -6,7 +6,7 @@ import re
 from amiss.usecases.incidents.incident import Incident, Member
 from amiss.usecases.incidents.paging import weight_of
 
-MOST_SUSPECTS = 5
+_MOST_SUSPECTS = 5
 
 # A starved resource is more often the cause than the latencies and errors that follow it.
 _RESOURCE = re.compile(r"cpu|mem|heap|disk|swap|throttl|connection|pool|queue|lock(?<!block)(?<!clock)", re.IGNORECASE)
@@ -25,4 +25,4 @@ def suspects_of(incident: Incident) -> list[Member]:
         size = math.log2(weight_of(member)) + math.log10(1 + min(member.surprise, 1e4)) / 10
         return size + _RESOURCE_BONUS * bool(is_resource) - _HEAD_START * math.log2(1 + minutes)
 
-    return sorted(incident.members.values(), key=likelihood, reverse=True)[:MOST_SUSPECTS]
+    return sorted(incident.members.values(), key=likelihood, reverse=True)[:_MOST_SUSPECTS]

@@ -19,7 +19,7 @@ from amiss.usecases.engine.verdicts import Verdict
 from amiss.usecases.incidents import wording
 from amiss.usecases.incidents.correlator import Event
 from amiss.usecases.incidents.incident import Incident, Member, Part
-from amiss.usecases.incidents.suspects import MOST_SUSPECTS, suspects_of
+from amiss.usecases.incidents.suspects import suspects_of
 from amiss.usecases.replies import Document
 from amiss.usecases.streams import alerts, scopes
 from amiss.usecases.streams.routing import Streams
@@ -99,7 +99,7 @@ def get(streams: Streams, incident_id: str, url: str) -> Document:
 
 def describe(streams: Streams, incident: Incident) -> Document:
     """With its suspects and events."""
-    (described,) = _described(streams, _with_summaries(streams, [incident]), MOST_SUSPECTS)
+    (described,) = _described(streams, _with_summaries(streams, [incident]))
     until = math.inf if incident.closed_time is None else incident.closed_time
     events = (each for _, each in streams.events.between(incident.time - _EVENTS_BEFORE_SECONDS, until))
     return described | {"events": [each for each in events if each["scope"] == incident.scope][::-1][:_MOST_EVENTS]}
@@ -178,27 +178,31 @@ def _with_summaries(streams: Streams, incidents: Iterable[Incident], only: str |
 
 
 def _listed(streams: Streams, found: Sequence[_Found]) -> list[Document]:
-    described = _described(streams, found, most_suspects=1)
+    described = _described(streams, found, only_titles=True)
     for each in described:
         del each["suspects"]
     return described
 
 
-def _described(streams: Streams, found: Sequence[_Found], most_suspects: int) -> list[Document]:
+def _described(streams: Streams, found: Sequence[_Found], only_titles: bool = False) -> list[Document]:
     """Each stream is read, and its owner asked, once for all of them."""
     described = list(map(_counted, found))
-    suspects = [suspects_of(each.incident)[:most_suspects] for each in found]
+    suspects = [suspects_of(each.incident) for each in found]
+    suspects = [_going_on(some)[:1] for some in suspects] if only_titles else suspects
     of_suspects = _alerts_of(streams, [member for some in suspects for member in some])
     _add_current(streams, [*of_suspects.values(), *(alert for each in described for alert in each["alerts"])])
     named = {name for each in described for name in each["streams"]} | {each["stream"] for each in of_suspects.values()}
     wordings = {name: wording_of(streams, name) for name in named}
     for each, members in zip(described, suspects, strict=True):
         each["suspects"] = [wording.suspect(one, of_suspects[one.alert], wordings[one.stream]) for one in members]
-        titles = [one["summary"] for one in each["suspects"]] or [
-            wordings[alert["stream"]].describe(alert).summary for alert in each["alerts"][:1]
-        ]
-        each["title"] = next(iter(titles), "")
+        titled = [of_suspects[one.alert] for one in _going_on(members)] or each["alerts"]
+        each["title"] = wordings[titled[0]["stream"]].describe(titled[0]).summary if titled else ""
     return described
+
+
+def _going_on(members: list[Member]) -> list[Member]:
+    """The title of an open incident must not be of a key that has recovered."""
+    return [each for each in members if not each.reason] or members
 
 
 def _counted(found: _Found) -> Document:
