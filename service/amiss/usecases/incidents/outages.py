@@ -1,4 +1,4 @@
-"""Whether a key has plainly died. That pages however noisy its neighbours are."""
+"""Whether a key has plainly died, judged by its own past."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,8 +7,8 @@ import numpy as np
 from amiss.maths.detector import Buckets
 from amiss.usecases.replies import Document
 
-FALLEN = "has fallen to next to nothing, where it hardly ever is"
-SOARED = "is at ten times the highest that it has been in two weeks"
+FALLEN, SOARED = "fallen", "soared"
+"""To next to nothing, where it hardly ever is; and to ten times the highest that it has been in two weeks."""
 
 _FACTOR = 10
 _RARELY, _RARELY_WITH_ALERTS = 0.01, 0.05

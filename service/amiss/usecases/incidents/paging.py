@@ -13,6 +13,7 @@ from msgspec import Struct
 from amiss.records.cells import quote
 from amiss.usecases.engine.alerts import SILENCE, SUPERSEDED
 from amiss.usecases.incidents.incident import MOST_MEMBERS, Incident, Member
+from amiss.usecases.incidents.outages import FALLEN
 from amiss.usecases.incidents.updates import Change, Source, Update
 from amiss.usecases.replies import Document
 
@@ -181,7 +182,10 @@ class Paging:
         history = self.keys.get((source.stream, update.key))
         if update.change == Change.OPENED and history and _likeness(update) in history.confirmed.values():
             return f"an alert like this one on {_named(source, update)} was judged real"
-        return update.outage and f"{_named(source, update)} {update.outage}"
+        # A key that has soared only weighs more, since bursts of any size are usual in some streams.
+        if update.outage == FALLEN:
+            return f"{_named(source, update)} has fallen to next to nothing, where it hardly ever is"
+        return None
 
     def _changing(self, source: Source, update: Update) -> KeyHistory:
         self.changed_keys.add((source.stream, update.key))
