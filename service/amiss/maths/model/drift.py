@@ -99,8 +99,8 @@ class Monitor:
         too_rare = _has_too_many(rare.sum(axis=0), seen, expected_rare, trained * confidence, grain, len(LEVELS)).any()
         tests = len(LEVELS) * int(np.count_nonzero(counts))
         own = self._records[:, None]
-        members = _has_too_many(rare, counts[:, None], self._rare.max(axis=1), own, 1 / own, tests).any(axis=1)
-        members &= len(counts) > 1
+        too_many = _has_too_many(rare, counts[:, None], self._rare.max(axis=1), own, 1 / own, tests)
+        members = np.logical_or.reduce(too_many, axis=1) & (len(counts) > 1)
 
         z = field_z.max(axis=1)
         if (too_rare or members.any()) and not fields.any():
