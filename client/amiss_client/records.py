@@ -51,9 +51,10 @@ def table_of(records: Any) -> Table:
         records = records.to_frame()
     if hasattr(records, "iloc"):
         return _from_pandas(records)
-    if hasattr(records, "columns"):
-        names = getattr(records, "column_names", records.columns)
-        return _from_columns((name, records[name].to_numpy()) for name in names)
+    if hasattr(records, "to_pydict"):  # Arrow
+        return _from_columns(records.to_pydict().items())
+    if hasattr(records, "get_columns"):  # Polars
+        return _from_columns((column.name, column.to_list()) for column in records.get_columns())
     if hasattr(records, "dtype"):
         names = records.dtype.names
         return _from_columns((name, records[name]) for name in names) if names else Table(records)
