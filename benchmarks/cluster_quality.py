@@ -1,4 +1,4 @@
-"""How well ISODATA recovers groups: round ones that overlap, blobs of other shapes, and public sets.
+"""How well ISODATA recovers groups: round ones that overlap, blobs of other shapes, curves, and public sets.
 
     python -m benchmarks.cluster_quality [--sets 100] [--seed 0] [--public DATA/points] [--only PART]
 
@@ -18,7 +18,16 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from amiss.maths.isodata import Clustering, ClusterOptions, cluster, compile_loops
-from benchmarks.cluster_shapes import BLOBS, BLOBS_WITH_ARMS, UNSEEN_BLOBS, Blob, apart
+from benchmarks.cluster_shapes import (
+    BLOBS,
+    BLOBS_WITH_ARMS,
+    CURVES,
+    UNSEEN_BLOBS,
+    UNSEEN_CURVES,
+    Blob,
+    apart,
+    in_other_units,
+)
 
 DIMENSIONS = (1, 2, 2, 2, 3, 5, 10, 20, 50)
 MAX_CLUSTERS = 10_000
@@ -113,9 +122,24 @@ def shapes(title: str, blobs: dict[str, Blob], seed: int) -> None:
     print(f"{title}: mean {index:.3f}; the right number in {right * len(rows):.0f} of {len(cases) * len(rows)} sets")
 
 
-def public(folder: Path) -> None:
-    """Beside k-means with its number chosen by silhouette."""
-    rows = []
+def curves(sets: int, seed: int) -> None:
+    """Rings and crescents of 300 to 20,000 points. Every other draw has each field in units of its own."""
+    rng, every = np.random.default_rng(seed), []
+    for name, curve in (CURVES | UNSEEN_CURVES).items():
+        whole = []
+        for index, size in enumerate(np.geomspace(300, 20_000, sets).astype(int).tolist()):
+            points, truth = curve(rng, size)
+            found = untold(in_other_units(points, rng) if index % 2 else points)
+            whole.append(len(found.sizes) == len(set(truth)) and adjusted_rand_score(truth, found.labels) > 0.95)
+        print(f"{name:15} whole in {sum(whole)} of {sets} draws")
+        every.append(whole)
+    as_made, rescaled = np.mean(np.array(every)[:, ::2]), np.mean(np.array(every)[:, 1::2])
+    print(f"Curves: whole in {np.mean(every):.1%}; {as_made:.1%} as made, and {rescaled:.1%} in other units")
+
+
+def public(folder: Path, seed: int) -> None:
+    """As they are, with each field in other units, and by k-means with its number chosen by silhouette."""
+    rng, rows = np.random.default_rng(seed), []
     for path in sorted(folder.glob("*.npz")):
         points, truth = np.load(path)["points"].astype(float), np.load(path)["labels"]
         began = time.process_time()
@@ -123,10 +147,12 @@ def public(folder: Path) -> None:
         tried = (KMeans(count, n_init=3, random_state=0).fit(points).labels_ for count in range(2, MOST_SEARCHED + 1))
         peer = max(tried, key=partial(silhouette_score, points, sample_size=2000, random_state=0))
         seconds = between - began, time.process_time() - between
-        rows.append([adjusted_rand_score(truth, found.labels), adjusted_rand_score(truth, peer), *seconds])
+        rescaled = untold(in_other_units(points, rng))
+        rows.append([*(adjusted_rand_score(truth, each) for each in (found.labels, rescaled.labels, peer)), *seconds])
         print(f"{path.stem:18} {len(found.sizes):3} of {len(set(truth)):3}", *(f"{cell:7.3f}" for cell in rows[-1]))
-    ours, theirs, our_time, their_time = np.mean(rows, axis=0)
+    ours, in_units, theirs, our_time, their_time = np.mean(rows, axis=0)
     print(f"Public sets: mean {ours:.3f} against {theirs:.3f}, at {their_time / our_time:.1f}× the speed")
+    print(f"In other units: mean {in_units:.3f}")
 
 
 def untold(points: np.ndarray) -> Clustering:
@@ -138,7 +164,7 @@ def main() -> None:
     parser.add_argument("--sets", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--public", type=Path)
-    parser.add_argument("--only", choices=("overlapping", "shapes", "unseen", "public"))
+    parser.add_argument("--only", choices=("overlapping", "shapes", "unseen", "curves", "public"))
     arguments = parser.parse_args()
     compile_loops()
     if arguments.only in (None, "overlapping"):
@@ -147,8 +173,10 @@ def main() -> None:
         shapes("Shapes of the design", BLOBS | BLOBS_WITH_ARMS, arguments.seed)
     if arguments.only in (None, "unseen"):
         shapes("Unseen shapes", UNSEEN_BLOBS, arguments.seed)
+    if arguments.only in (None, "curves"):
+        curves(arguments.sets // 2, arguments.seed)
     if arguments.only in (None, "public") and arguments.public:
-        public(arguments.public)
+        public(arguments.public, arguments.seed)
 
 
 if __name__ == "__main__":

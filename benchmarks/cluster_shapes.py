@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from sklearn.datasets import make_circles, make_moons
 
 Blob = Callable[[np.random.Generator, int, int], np.ndarray]
 
@@ -97,3 +98,55 @@ def apart(blob: Blob, count: int, size: int, d: int, rng: np.random.Generator) -
     sizes = np.round(size * weights / weights.sum()).astype(int)
     points = np.vstack([center + blob(rng, n, d) for center, n in zip(centers, sizes, strict=True)])
     return points, np.repeat(np.arange(count), sizes)
+
+
+Curves = Callable[[np.random.Generator, int], tuple[np.ndarray, np.ndarray]]
+
+
+def rings(rng: np.random.Generator, n: int) -> tuple[np.ndarray, np.ndarray]:
+    """One ring inside another, with points at even angles."""
+    return make_circles(n, noise=rng.uniform(0.02, 0.06), factor=rng.uniform(0.3, 0.55), random_state=_seed(rng))
+
+
+def moons(rng: np.random.Generator, n: int) -> tuple[np.ndarray, np.ndarray]:
+    return make_moons(n, noise=rng.uniform(0.02, 0.07), random_state=_seed(rng))
+
+
+def _seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**31))
+
+
+def arc(rng: np.random.Generator, n: int, turn: float = 1, d: int = 2) -> np.ndarray:
+    """This share of a circle of radius 1, with points at random angles."""
+    angles, points = rng.uniform(0, 2 * np.pi * turn, n), rng.normal(0, rng.uniform(0.02, 0.1), (n, d))
+    points[:, :2] += np.column_stack([np.cos(angles), np.sin(angles)])
+    return points
+
+
+def _labelled(*groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.vstack(groups), np.repeat(np.arange(len(groups)), list(map(len, groups)))
+
+
+def s_curve(rng: np.random.Generator, n: int) -> np.ndarray:
+    return np.vstack([arc(rng, n // 2, 0.5) - [1, 0], [1, 0] - arc(rng, n // 2, 0.5)])
+
+
+CURVES: dict[str, Curves] = {
+    "rings": rings,
+    "moons": moons,
+    "one ring": lambda rng, n: _labelled(arc(rng, n)),
+    "one arc": lambda rng, n: _labelled(arc(rng, n, 0.5)),
+    "thick crescent": lambda rng, n: _labelled(crescent(rng, n, 2)),
+    "ring and core": lambda rng, n: _labelled(arc(rng, 2 * n // 3), rng.normal(0, 0.1, (n // 3, 2))),
+}
+# As for UNSEEN_BLOBS.
+UNSEEN_CURVES: dict[str, Curves] = {
+    "linked rings": lambda rng, n: _labelled(arc(rng, n // 2, d=3), arc(rng, n // 2, d=3)[:, [0, 2, 1]] + [1, 0, 0]),
+    "horseshoes": lambda rng, n: _labelled(arc(rng, n // 2, 0.75), arc(rng, n // 2, 0.75) + np.array([3, 0])),
+    "S": lambda rng, n: _labelled(s_curve(rng, n)),
+}
+
+
+def in_other_units(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each field of the points (n, d) times its own factor, from 0.001 to 1,000."""
+    return points * 10 ** rng.uniform(-3, 3, points.shape[1])

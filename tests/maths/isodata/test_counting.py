@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from amiss.maths.isodata import ClusterOptions, cluster
 from benchmarks.cluster_quality import grid_centers
-from benchmarks.cluster_shapes import BLOBS, BLOBS_WITH_ARMS, apart
+from benchmarks.cluster_shapes import BLOBS, BLOBS_WITH_ARMS, CURVES, apart, in_other_units
 
 
 def run(points, **options):
@@ -84,9 +84,11 @@ def test_many_small_groups_are_found_though_the_first_pieces_hold_several_each()
     [
         make_circles(1000, noise=0.04, factor=0.4, random_state=0),
         make_moons(400, noise=0.05, random_state=0),
+        make_circles(1500, noise=0.05, factor=0.5, random_state=0),
+        make_moons(1000, noise=0.05, random_state=0),
         (np.vstack([4 * rng().random((1500, 2)), rng().random((300, 2)) + np.array([4.6, 0])]), [0] * 1500 + [1] * 300),
     ],
-    ids=["rings", "moons", "a small square beside a large one"],
+    ids=["rings", "moons", "rings of many pieces", "moons of many pieces", "a small square beside a large one"],
 )
 def test_groups_that_no_centres_can_tell_apart_stay_whole_and_are_not_called_converged(points, truth):
     found = run(points)
@@ -94,3 +96,29 @@ def test_groups_that_no_centres_can_tell_apart_stay_whole_and_are_not_called_con
     limited = run(points, min_size=2)
     assert limited.converged
     assert np.array_equal(cdist(points, limited.centers).argmin(axis=1), limited.labels)
+
+
+@pytest.mark.parametrize("shape", CURVES)
+@pytest.mark.parametrize("size", [300, 2000])
+def test_a_curve_is_kept_whole_in_any_units(shape, size):
+    points, truth = CURVES[shape](rng(), size)
+    assert adjusted_rand_score(truth, run(in_other_units(points, rng())).labels) > 0.98
+
+
+def test_a_row_of_round_groups_is_no_curve():
+    centers = np.repeat([[3.4 * place, 0] for place in range(8)], 250, axis=0)
+    assert len(run(centers + rng().normal(size=centers.shape)).sizes) == 8
+
+
+def test_a_fields_units_hide_no_group_unless_the_caller_keeps_them():
+    truth = np.repeat([0, 1, 2], 200)
+    people = rng().normal(np.array([[30, 50_000], [62, 50_000], [45, 110_000]])[truth], [4, 7000])
+    for dollar in (1, 1e-3, 1e-9, 1e30):
+        assert adjusted_rand_score(truth, run(people * [1, dollar]).labels) > 0.99
+    assert len(run(people, normalize="none").sizes) == 2
+
+
+def test_small_fields_of_noise_are_not_magnified_until_they_hide_the_groups():
+    centers = np.repeat(grid_centers(25, 2, 8, rng()), 60, axis=0)
+    noise = rng().normal(size=(len(centers), 10)) * ([1, 1] + [1e-4] * 8)
+    assert len(run(np.pad(centers, [(0, 0), (0, 8)]) + noise).sizes) == 25

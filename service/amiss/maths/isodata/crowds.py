@@ -1,88 +1,95 @@
-"""Round groups that overlap have shallow dips, which their points are too few to show one by one. Together they can."""
+"""Round groups that overlap have shallow dips, which their points are too few to show one by one. Together they can.
+
+A region's pieces are separate groups if they explain its points better than either kind of single group does: one with
+a single peak, or the same pieces with the valleys between them filled in, which fits any ring, crescent or cross.
+"""
 
 import numpy as np
+from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 from scipy.special import gammaln
 
 from amiss.maths.densities.components import shares
-from amiss.maths.isodata.by_label import squares
-from amiss.maths.isodata.pieces import Pieces
+from amiss.maths.isodata.pieces import PRIOR_VALUES, Pieces
 
-# Distances between centres, in deviations. Pieces that only cover a blob seldom lie SPACED, and hardly ever WIDE apart.
-DISTINCT, CLOSE, SPACED, WIDE = 2.5, 2.8, 3.0, 4.0
-MOST = 0.55
-VALLEY = 0.85
-FEW = 5  # pieces: so few make no curve, so valleys will do
-STRETCH, TAILS = 1.1, 0.94  # see `_shape`
-# In nats. No blob has just the shape that is tried for it, so each point asks for a little more.
-EVIDENCE, STRONG_EVIDENCE, EVIDENCE_A_POINT = 3.0, 12.0, 0.008
+# Distances between centres, in deviations. Gaussians that lie much closer than SPACED have no valley between them.
+DISTINCT, SPACED = 2.5, 2.9
+EVIDENCE, PRICE = 1.0, 5.0  # in nats: for a crowd, and against one peak for each further piece beyond its centre
+MOST_POINTS = 3000  # the evidence in more would only show that no group has exactly the shape that is tried for it
 # A blob's density falls as exp(−|x|^power): 2 is a Gaussian, less has heavy tails, and more is nearly a box.
 POWERS = np.array([0.5, 1, 2, 4, 16])[:, None]
 PEAK_QUANTILES = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
+ALONG_A_LINK = np.array([1 / 6, 1 / 2, 5 / 6])[:, None]
+NEARLY_AS_CLOSE = 1.3
+EM_STEPS = 6
 
 
-def spacing(pieces: Pieces) -> float:
-    """The distance that the pieces of most points keep from all others."""
-    return float(np.quantile(_gaps(pieces).min(axis=1), 1 - MOST, weights=pieces.sizes, method="inverted_cdf"))
+def groups_within(points: np.ndarray, pieces: Pieces, rng: np.random.Generator) -> np.ndarray:
+    """The group (k,) of each piece of a region, which has these points (n, d). All are 0 unless it is a crowd."""
+    gaps, groups = _gaps(pieces), np.arange(len(pieces.sizes))
+    closest = gaps.argmin(axis=1)
+    # A piece that lies close to a larger one belongs to it, and is no bridge to another.
+    for piece in np.argsort(-pieces.sizes):
+        if pieces.sizes[closest[piece]] > pieces.sizes[piece] and gaps[piece, closest[piece]] < DISTINCT:
+            groups[piece] = groups[closest[piece]]
+    crowd = pieces.pooled(groups == np.unique(groups)[:, None])
+    return groups if _is_a_crowd(rng.permutation(points)[:MOST_POINTS], crowd) else np.zeros_like(groups)
 
 
 def _gaps(pieces: Pieces) -> np.ndarray:
-    widths = np.sqrt(pieces.variances)
-    gaps = 2 * cdist(pieces.centers, pieces.centers) / (widths + widths[:, None])
+    gaps = cdist(pieces.centers, pieces.centers) / np.sqrt((pieces.variances + pieces.variances[:, None]) / 2)
     np.fill_diagonal(gaps, np.inf)
     return gaps
 
 
-def groups_within(points: np.ndarray, pieces: Pieces, spacing_around: float) -> np.ndarray:
-    """The group (k,) of each piece of a region, which has these points (n, d). All are 0 unless it is a crowd."""
-    (n, dimensions), count = points.shape, len(pieces.sizes)
-    groups, gaps, own = np.zeros(count, np.intp), _gaps(pieces), spacing(pieces)
-    spaced = max(own, spacing_around) >= SPACED
-    # In more dimensions, any close pieces narrow toward their borders and so seem to have valleys.
-    if count == 1 or not n or not (spaced or (own >= CLOSE and dimensions <= 2)):
-        return groups
-    held, log_density = shares(pieces.log_terms(points))
-    as_a_crowd = log_density.sum() - n * np.log(pieces.sizes.sum()) - (count - 1) * (dimensions + 1)
-    gain = as_a_crowd - _as_one_blob(points) - EVIDENCE_A_POINT * n
-    if gain <= EVIDENCE:
-        return groups
-    closest = gaps.argmin(axis=1)
-    valleys, (stretch, tails) = _has_valleys(points, pieces.centers, closest), _shape(points, pieces, held, closest)
-    gaussians = gain > STRONG_EVIDENCE and stretch < STRETCH and (tails > TAILS or own >= WIDE)
-    # Spaced Gaussians of unlike sizes may have only shoulders between them. Closer ones must show valleys.
-    if (gaussians or (valleys and count <= FEW)) if spaced else (gaussians and valleys):
-        # A piece that lies close to a larger one belongs to it, and is no bridge to another.
-        for piece in np.argsort(-pieces.sizes):
-            belongs = pieces.sizes[closest[piece]] > pieces.sizes[piece] and gaps[piece, closest[piece]] < DISTINCT
-            groups[piece] = groups[closest[piece]] if belongs else piece
-    return groups
+def _is_a_crowd(points: np.ndarray, pieces: Pieces) -> bool:
+    gaps, (count, dimensions) = _gaps(pieces), pieces.centers.shape
+    spacing = np.quantile(gaps.min(axis=1), 0.45, weights=pieces.sizes, method="inverted_cdf")
+    if count == 1 or not len(points) or spacing < SPACED:
+        return False
+    as_a_crowd = shares(pieces.log_terms(points))[1].sum() - len(points) * np.log(pieces.sizes.sum()) - EVIDENCE
+    if as_a_crowd - (count - 1) * (dimensions + PRICE) <= _as_one_blob(points):
+        return False
+    if count == 2:  # filled in, they would be one peak
+        return True
+    # Pieces in a line can slide along it to where points happen to bunch, which gains them up to a nat each.
+    return as_a_crowd - _count_in_line(pieces.centers) > _as_filled_in(points, pieces, gaps)
 
 
-def _shape(points: np.ndarray, pieces: Pieces, held: np.ndarray, closest: np.ndarray) -> tuple[float, float]:
-    """The pieces' variance toward their closest, and their fourth moment, as shares of a round Gaussian's.
+def _count_in_line(centers: np.ndarray) -> int:
+    """How many of the centres (k, d) lie within 45° of a straight line with their two nearest."""
+    a, b = centers[np.argsort(cdist(centers, centers))[:, 1:3].T] - centers
+    lengths = np.linalg.norm(a, axis=1) * np.linalg.norm(b, axis=1)
+    return np.count_nonzero(np.abs((a * b).sum(axis=1)) > lengths / 2**0.5)
 
-    Pieces of a curve are stretched, and those of an even blob have short tails. `held` (k, n) is their shares.
+
+def _as_filled_in(points: np.ndarray, pieces: Pieces, gaps: np.ndarray) -> float:
+    """The log-likelihood of points (n, d) under Gaussians strung along the links between neighbouring pieces.
+
+    Their centres, variances and log-weights are interpolated between the links' ends, so no valley can form. EM moves
+    the ends, which leaves this mixture as many parameters as the pieces have.
     """
-    dimensions, axes = points.shape[1], pieces.centers[closest] - pieces.centers
-    squared = cdist(pieces.centers, points, "sqeuclidean") / pieces.variances[:, None]
-    along = axes @ points.T - np.einsum("kd,kd->k", axes, pieces.centers)[:, None]
-    along = along**2 / (squares(axes) * pieces.variances)[:, None]
-    held = held * (held > 1e-20) / len(points)  # a far point would outweigh all others if it had any share
-    second, fourth, lengthwise = (held * squared).sum(), (held * squared * squared).sum(), (held * along).sum()
-    second = max(second, 1e-100)  # pieces may be mere copies of points
-    return lengthwise * dimensions / second, fourth / second**2 / (1 + 2 / dimensions)
+    (n, dimensions), count = points.shape, len(gaps)
+    linked = minimum_spanning_tree(np.nan_to_num(gaps + 1, posinf=0)).toarray() > 0
+    linked |= gaps < np.minimum(NEARLY_AS_CLOSE * gaps.min(axis=1), np.sort(gaps)[:, min(3, count - 1)])[:, None]
+    starts, ends = (np.eye(count)[each, None] for each in np.nonzero(np.triu(linked | linked.T)))
+    blend = (starts + ALONG_A_LINK * (ends - starts)).reshape(-1, count)
 
-
-def _has_valleys(points: np.ndarray, centers: np.ndarray, closest: np.ndarray) -> bool:
-    """Whether, taken together, the points thin out halfway from each centre to its closest."""
-    labels, valleys, peaks = cdist(points, centers).argmin(axis=1), 0.0, 0.0
-    for own, other in enumerate(closest):
-        axis = centers[other] - centers[own]
-        places = (points[(labels == own) | (labels == other)] - centers[own]) @ axis / (axis @ axis)
-        start, halfway, end = (np.abs(places - [[0], [0.5], [1]]) < 0.15).sum(axis=1)
-        valleys += halfway + 1.5  # borders were put where points happen to be few
-        peaks += min(start, end) ** 0.75 * max(start, end) ** 0.25  # a slope is no valley, though a shoulder counts
-    return valleys <= VALLEY * peaks
+    log_sizes, centers, variances = np.log(pieces.sizes / blend.sum(axis=0)), pieces.centers, pieces.variances
+    for _ in range(EM_STEPS + 1):
+        weights = np.exp(blend @ log_sizes)
+        strung = Pieces(weights / weights.sum(), blend @ centers, blend @ variances)
+        squared = cdist(strung.centers, points, "sqeuclidean")
+        held, log_density = shares(strung.log_terms(points, squared))
+        held *= held > 1e-20  # a far outlier would spoil a piece in which it had any share at all
+        sizes, scatter, pull = held.sum(axis=1), np.einsum("kn,kn->k", held, squared), blend.T / strung.variances
+        centers = (
+            centers + np.linalg.lstsq(pull * sizes @ blend, pull @ (held @ points - sizes[:, None] * strung.centers))[0]
+        )
+        prior = PRIOR_VALUES * max(scatter.sum() / points.size, variances.min() / 100)
+        variances = (scatter @ blend + prior) / (dimensions * sizes @ blend + PRIOR_VALUES)
+        log_sizes = log_sizes + np.log((sizes @ blend + 1e-9) / (n * strung.sizes @ blend + 1e-9))
+    return log_density.sum()
 
 
 def _as_one_blob(points: np.ndarray) -> float:

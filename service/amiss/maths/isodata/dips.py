@@ -15,8 +15,8 @@ from amiss.maths.compiling import cached_njit
 # must give EVIDENCE, in nats, that it has under SHALLOW of it; or under GAP, if it is narrow or may be a neck.
 DIP, SHALLOW, GAP = 0.6, 0.85, 0.4
 EVIDENCE = 3.5
-# Each deviation by which two regions' means lie closer than CLEAR asks for DOUBT nats more.
-CLEAR, DOUBT = 4.0, 3.0
+# The border that is left last is the emptiest of many, so two regions with b borders in all need SEARCH × ln b more.
+SEARCH = 1.75
 MINOR = 0.25  # a region under this share of a pair's smaller one takes too few points to make a neck
 BINS = 16  # on each side of the border, up to twice the median depth
 WIDE = 4  # bins
@@ -40,8 +40,8 @@ def join(points: np.ndarray, labels: np.ndarray, centers: np.ndarray) -> np.ndar
             *_depths(to_centers, between, radii, rows[a], *pieces, others),
             *_depths(to_centers, between, radii, rows[b], *pieces[::-1], others),
         )
-        apart = evidence >= EVIDENCE and evidence >= EVIDENCE + _doubt(points[rows[a]], points[rows[b]])
-        return 0.0 if apart else fullness
+        borders = sum(map(len, pieces)) - 1
+        return 0.0 if evidence >= EVIDENCE + SEARCH * math.log(borders) else fullness
 
     bonds = np.zeros_like(between)
     for a, b in np.argwhere(np.triu(neighbours)):
@@ -70,13 +70,6 @@ def _border(
     below_in_tube = np.searchsorted(np.sort(places[np.append(left_in_tube, right_in_tube)]), edges)
     evidence = max(_valley(below, edges, GAP, 1), _valley(below_in_tube, edges, SHALLOW, WIDE))
     return evidence, (below[BINS + WIDE] - below[BINS - WIDE] + 0.1) / len(places) / sum(medians)
-
-
-def _doubt(a: np.ndarray, b: np.ndarray) -> float:
-    """Borders are drawn where points happen to be few, so regions (n, d) that lie as close as halves need more."""
-    deviation = (np.sqrt(a.var(axis=0).mean()) + np.sqrt(b.var(axis=0).mean())) / 2
-    distance = np.linalg.norm(a.mean(axis=0) - b.mean(axis=0))
-    return DOUBT * (CLEAR - distance / deviation) if distance < CLEAR * deviation else 0.0
 
 
 @cached_njit()

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from amiss.maths.isodata.counting import crosses_a_gap, find_groups
+from amiss.maths.isodata.counting import cuts_into, find_groups
 from amiss.maths.isodata.growing import centers_for_count
 from amiss.maths.isodata.moves import dissolve, merge_closest, most_saving, plan_splits, split
 from amiss.maths.isodata.options import ClusterOptions, too_many_clusters
@@ -20,18 +20,18 @@ def by_split_merge(
 ) -> Partition:
     """Finds the clusters that the data suggests, then holds them to the caller's limits."""
     rng = np.random.default_rng(options.seed or 0)
-    groups = None
+    groups, unlimited = None, (options.min_size, options.max_spread, options.min_distance) == (None, None, None)
     if options.clusters is None:
-        groups = find_groups(space, max_clusters, rng)
-        centers = space.centers(groups)
+        # Limits are kept by nearest centres in the caller's units, so the groups must suit those.
+        groups = find_groups(space, max_clusters, keep_units=bool(options.normalize) or not unlimited, rng=rng)
+        centers = space.centers(groups.labels)
     else:
         centers = centers_for_count(space, options.clusters, rng)
     progress(0.6)
     settled = _hold_to_limits(space, centers, options, max_passes, max_clusters)
-    unlimited = (options.min_size, options.max_spread, options.min_distance) == (None, None, None)
-    if groups is not None and unlimited and crosses_a_gap(space.points, groups, settled.labels, rng):
+    if groups is not None and unlimited and cuts_into(groups, settled.labels, rng):
         # No centres can tell these groups apart, so they stay whole, and no claim is made that points have settled.
-        return Partition(groups, centers, False, settled.iterations)
+        return Partition(groups.labels, centers, False, settled.iterations)
     return settled
 
 
