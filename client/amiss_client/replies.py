@@ -139,4 +139,5 @@ class Clustering(TypedDict):
     converged: bool
     iterations: int
     clusters: list[Cluster]
-    labels: list[int]
+    warnings: list[str]
+    labels: list[int | None]

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 from amiss_client import Client, Problem, Unreachable, batches
+from amiss_client.replies import Drift
 from tests.support.processes import free_port
 
 NORMAL = np.random.default_rng(0).normal([120, 4000], [5, 300], (400, 2))
@@ -42,6 +43,17 @@ def test_a_model_from_training_to_deletion(connect, service, name):
     assert name in [each["name"] for each in amiss.models()]
     assert amiss.delete_model(name) is None
     assert name not in [each["name"] for each in amiss.models()]
+
+
+def test_segments_and_drift(amiss, api, name, small_batches):
+    frame = pd.DataFrame({"route": ["/a", "/b"] * 400, "ms": np.tile(NORMAL[:, 0], 2) * ([1, 10] * 400)})
+    assert amiss.train(name, frame, by="route", family="normal")["by"] == ["route"]
+    records = [{"route": route, "ms": 1200} for route in ["/a", "/b", "/new"] * 8]
+    reply = amiss.score(name, records)
+    assert reply == api.post(f"/v1/models/{name}/score", records)
+    assert (reply["flags"][:2], reply["pooled"]) == ([True, False], list(range(2, 24, 3)))
+    assert amiss.score_one(name, records[2])["pooled"]
+    assert amiss.drift(name).keys() >= Drift.__required_keys__
 
 
 def test_every_form_of_records_scores_alike(service, api, trained):

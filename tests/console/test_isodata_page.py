@@ -1,6 +1,7 @@
 """The console's ISODATA page in Chromium, against the real service."""
 
 import csv
+import io
 import json
 
 import numpy as np
@@ -57,12 +58,12 @@ def test_near_centres_are_told_apart_and_saved_with_their_labels(page, card, clu
     assert sorted(map(float, column_of(card("Centres"), 4))) == pytest.approx([51.5, 51.52, 51.54], abs=1e-3)
     header, *rows = csv.reader(downloaded(page, "Download labels").splitlines())
     labelled = np.array(rows, float)
-    assert header == ["row", "lat", "'=lon", "cluster"]
-    assert labelled[:, :3].tolist() == [[at + 1, *point] for at, point in enumerate(points)]
+    assert header == ["lat", "'=lon", "cluster"]
+    assert labelled[:, :2].tolist() == points.tolist()
     centres = np.loadtxt(downloaded(page, "Download centres").splitlines(), delimiter=",", skiprows=1)
     assert centres[:, 0].tolist() == [1, 2, 3]
     for label, size, _, *centre in centres:
-        members = points[labelled[:, 3] == label]
+        members = points[labelled[:, 2] == label]
         assert [size, *centre] == pytest.approx([len(members), *members.mean(axis=0)], abs=1e-9)
     page.get_by_label("Threshold").fill("1")
     expect(page.get_by_label("Clusters")).to_be_empty()
@@ -97,7 +98,7 @@ def test_columns_of_arrays_are_chosen_and_an_error_replaces_the_result(page, car
     page.keyboard.press("Enter")
     expect_plain_error(page, "limit of 10,000")
     expect(card("Centres")).to_be_hidden()
-    points[4][1] = None
+    points[4][1] = "none at all"
     drop(page, "gap.json", json.dumps(points))
     expect_plain_error(page, "Row 5, field 'column 2'")
 
@@ -127,3 +128,56 @@ def test_a_clustering_goes_on_while_another_page_is_shown(page, card, painted, c
     page.unroute("**/v1/jobs/*")
     page.get_by_role("link", name="ISODATA").click()
     painted(card("2 clusters of 90 points"), "group-1")
+
+
+def test_labels_are_saved_beside_the_files_own_cells(page, card, cluster):
+    header = ["id", "name", "Cluster", "age", "income"]
+    people = blobs([[30, 50_000], [62, 50_000], [45, 110_000]], [3, 5000], 300)
+    rows = [
+        [f"{at:04}", f'Ng, "{at}"', "old", f"{age:.2f}", f"{-income:.0f}"] for at, (age, income) in enumerate(people)
+    ]
+    rows[4][3], rows[5][1] = "", "=1+1"
+    csv.writer(file := io.StringIO()).writerows([header, *rows])
+    cluster("people.csv", file.getvalue())
+    expect(card("3 clusters of 299 points")).to_contain_text("1 point was left out of the clusters: row 5, field 'age'")
+    names, *saved = csv.reader(downloaded(page, "Download labels").splitlines())
+    rows[5][1] = "'=1+1"
+    assert (names, [row[:-1] for row in saved]) == ([*header, "cluster 2"], rows)
+    labels = [row[-1] for row in saved]
+    assert (labels[4], labels[6:], sorted(labels[:3])) == ("", labels[:3] * 98, ["1", "2", "3"])
+    page.get_by_label("Scaling").select_option("standard")
+    page.get_by_role("button", name="Cluster", exact=True).click()
+    expect(card("Centres")).to_contain_text("Radii are in standard deviations")
+    assert max(map(float, column_of(card("Centres"), 3))) < 1
+
+
+def test_a_csv_with_no_header_has_numbered_columns(page, card, cluster):
+    cluster("bare.csv", as_csv("0.1,0.2", blobs([[0, 0], [9, 9]], 0.5)))
+    expect(card("2 clusters of 91 points")).to_be_visible()
+    expect(page.get_by_text("It has no header")).to_be_visible()
+    assert downloaded(page, "Download labels").startswith("column 1,column 2,cluster\n0.1,0.2,")
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_the_last_label_of_a_log_axis_is_whole(page, api, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto(f"{api.url}/#/isodata")
+    cut = page.evaluate("""async () => {
+        const { scatter } = await import("./console/charts/points.js");
+        const drawn = [];
+        const { fillText } = CanvasRenderingContext2D.prototype;
+        CanvasRenderingContext2D.prototype.fillText = function (text, x, y) {
+            const { actualBoundingBoxLeft: left, actualBoundingBoxRight: right } = this.measureText(text);
+            if (/^[\\d,]+$/.test(text)) drawn.push([text, x - left >= 0 && x + right <= this.canvas.width]);
+            fillText.call(this, text, x, y);
+        };
+        for (const high of [1e6, 1.001e6, 1.3e6, 1e9, 1.0001e14]) {
+            const area = Object.assign(document.createElement("div"), { className: "tall" });
+            document.querySelector("main").append(area);
+            const ruler = { name: "bytes", range: [high / 1e5, high], log: true };
+            scatter(area, { rulers: [ruler, ruler], points: [[], []], signal: new AbortController().signal });
+        }
+        await new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
+        return [drawn.some(([text]) => text === "1,000,000"), drawn.filter(([, whole]) => !whole)];
+    }""")
+    assert cut == [True, []]

@@ -12,6 +12,16 @@ def test_points_come_back_in_clusters(api):
     assert reply["clusters"][0] == {"center": [0.5, 0], "size": 2, "min": [0, 0], "max": [1, 0], "radius": 0.5}
 
 
+def test_incomplete_points_are_left_out_only_on_request(api):
+    request = {"points": [[0, 0], [1, None], [1, 0], [9, 9]], "threshold": 2}
+    assert "skip_incomplete" in api.refusal(422, "POST", PATH, request)
+    reply = api.post(PATH, request, skip_incomplete=True)
+    assert reply["labels"] == [0, None, 0, 1]
+    assert reply["warnings"] == ["1 point was left out of the clusters: record 1, field 'x1': the value is missing"]
+    for hopeless in ([[1, None], [None, 1]], [[0, 0], [1, 1], [1, "far"]]):
+        assert "skip_incomplete" not in api.refusal(422, "POST", PATH, hopeless, skip_incomplete=True)
+
+
 def test_a_csv_is_clustered_on_its_numeric_fields(api, davis_csv):
     reply = api.post(PATH, data=davis_csv, type="text/csv", exclude="repwt,repht", clusters=3, normalize="standard")
     assert (reply["algorithm"], reply["fields"], len(reply["labels"])) == ("split-merge", ["weight", "height"], 200)

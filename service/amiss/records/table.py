@@ -175,4 +175,5 @@ def name_arrays(table: Table, names: Sequence[str] | None, option: str) -> None:
     if names and not table.named:
         table.name_columns(names)
     elif table.needs_names:
-        raise Unusable(f"the CSV has no header; put a row of names on top, or name its columns with {option}")
+        columns = f"{len(table.names)} column{'s' * (len(table.names) != 1)}"
+        raise Unusable(f"the CSV has no header; put a row of names on top, or name its {columns} with {option}")

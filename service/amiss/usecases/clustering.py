@@ -17,19 +17,34 @@ from amiss.usecases.replies import Document, spread
 
 
 def of_records(
-    limits: Limits, table: Table, *, fields: Sequence[str] | None = None, exclude: Sequence[str] = (), **options: Any
+    limits: Limits,
+    table: Table,
+    *,
+    fields: Sequence[str] | None = None,
+    exclude: Sequence[str] = (),
+    skip_incomplete: bool = False,
+    **options: Any,
 ) -> Task:
     choice = choose_fields(table, limits, fields, exclude, coordinates=True)
     points, faults = read_values(table, choice.fields, limits)
     missing = np.isnan(points)
-    for index in np.flatnonzero(missing.any(axis=1)).tolist():
-        faults.setdefault(index, Fault(choice.fields[missing[index].argmax()], "the value is missing"))
-    refuse_faults(faults, "every point needs a number in every field, so mend or remove it, or exclude the field")
-    kept = np.delete(np.arange(len(points)), list(faults))  # Any faults that are left are of lines that are no records.
+    incomplete = {
+        index: Fault(choice.fields[missing[index].argmax()], "the value is missing")
+        for index in np.flatnonzero(missing.any(axis=1)).tolist()
+        if index not in faults
+    }
+    way_out = "every point needs a number in every field, so mend or remove it, or exclude the field"
+    refuse_faults(faults, way_out)  # Any that are left are of lines that are no records.
+    kept = np.flatnonzero(~missing.any(axis=1))
+    if not (skip_incomplete and len(kept)):
+        refuse_faults(incomplete, way_out + ", or set skip_incomplete" * bool(len(kept)))
     warnings = left_out_warnings(table, [] if fields else choice.ignored, exclude)
+    if incomplete:
+        first, count = min(incomplete), "1 point was" if len(incomplete) == 1 else f"{len(incomplete):,} points were"
+        warnings.append(f"{count} left out of the clusters: {incomplete[first].sentence(first)}")
 
     def calculate(progress: Progress) -> Document:
-        found = _clustered(points[kept] if faults else points, options, limits, progress)
+        found = _clustered(points[kept] if len(kept) < len(points) else points, options, limits, progress)
         found["labels"] = spread(found["labels"], kept, len(points))
         return {"fields": choice.fields, "ignored_fields": choice.ignored, "warnings": warnings} | found
 

@@ -7,7 +7,7 @@ from amiss.usecases.replies import Document
 from amiss.web import examples
 from amiss.web.auth import Role
 from amiss.web.endpoints import Call, Operation, endpoint
-from amiss.web.schemas.common import LearningOptions, Reading
+from amiss.web.schemas.common import Reading, ReadingOptions
 
 blueprint = Blueprint("records", __name__)
 
@@ -16,7 +16,7 @@ blueprint = Blueprint("records", __name__)
     blueprint,
     "POST",
     "/v1/records/read",
-    Operation(Role.SCORING, {200: Reading}, LearningOptions, records=examples.TRAINING),
+    Operation(Role.SCORING, {200: Reading}, ReadingOptions, records=examples.TRAINING),
 )
 def read_records(call: Call) -> Document:
     """The fields and numbers that training would take from this body."""

@@ -15,8 +15,9 @@ from amiss.maths.compiling import cached_njit
 # must give EVIDENCE, in nats, that it has under SHALLOW of it; or under GAP, if it is narrow or may be a neck.
 DIP, SHALLOW, GAP = 0.6, 0.85, 0.4
 EVIDENCE = 3.5
-# The border that is left last is the emptiest of many, so two regions with b borders in all need SEARCH × ln b more.
-SEARCH = 1.75
+# The border that is left last is the emptiest of many. EVIDENCE allows for FEW_BORDERS among the two regions' pieces,
+# and b of them need SEARCH × ln(b / FEW_BORDERS) more.
+FEW_BORDERS, SEARCH = 3, 3.5
 MINOR = 0.25  # a region under this share of a pair's smaller one takes too few points to make a neck
 BINS = 16  # on each side of the border, up to twice the median depth
 WIDE = 4  # bins
@@ -40,8 +41,8 @@ def join(points: np.ndarray, labels: np.ndarray, centers: np.ndarray) -> np.ndar
             *_depths(to_centers, between, radii, rows[a], *pieces, others),
             *_depths(to_centers, between, radii, rows[b], *pieces[::-1], others),
         )
-        borders = sum(map(len, pieces)) - 1
-        return 0.0 if evidence >= EVIDENCE + SEARCH * math.log(borders) else fullness
+        borders = max(sum(map(len, pieces)) - 1, FEW_BORDERS)
+        return 0.0 if evidence >= EVIDENCE + SEARCH * math.log(borders / FEW_BORDERS) else fullness
 
     bonds = np.zeros_like(between)
     for a, b in np.argwhere(np.triu(neighbours)):

@@ -64,15 +64,24 @@ export const numberedColumns = (width) => Array.from({ length: width }, (_, at) 
  * `query` makes other calls read the file alike. Columns that have no names get them from `namesFor(width)`.
  */
 export async function readTable(file, options, signal, namesFor = numberedColumns) {
-  const table = await read(file, options, signal).catch((error) => {
+  const named = (names) => read(file, { ...options, fields: nameList(names) }, signal);
+  const table = await read(file, options, signal).catch(async (error) => {
+    const width = Number(/^the CSV has no header; .* its (\d+) column/.exec(error.message)?.[1]);
+    if (width) {
+      const found = await named(namesFor(width) ?? Array.from({ length: width }, (_, at) => `x${at}`));
+      return { ...found, chosen: ["It has no header, so its first row counts as data.", ...found.chosen] };
+    }
     // A file that cannot be read cannot have its columns named either, and the service calls them x0, x1 and so on.
     if (!/'x0'/.test(error.message)) throw error;
     throw Object.assign(error, { message: error.message.replace(/'x(\d+)'/g, (_, at) => `'${columnName(+at)}'`) });
   });
   if (table.named) return table;
   const names = namesFor(table.fields.length + table.ignored_fields.length);
-  return names ? read(file, { ...options, fields: nameList(names) }, signal) : table;
+  return names ? named(names) : table;
 }
+
+/** The names of all the file's `columns`, and for each the texts of its `cells`. */
+export const cellsOf = (table) => read(table.file, { ...table.query, cells: true });
 
 /** The numbers of the named fields, a list for each, with null for what is missing or bad. */
 export async function columnsOf(table, names, signal) {
@@ -88,19 +97,31 @@ async function read(file, query, signal) {
 
 export const stemOf = (file) => file.name.replace(/\.\w+$/, "");
 
-/** A button that saves what `contents` gives as a file. */
-export function downloadButton(label, name, contents) {
-  function save() {
-    const href = URL.createObjectURL(new Blob([contents()]));
+/** A button that saves what `contents` gives as a file. If that can fail, `attempt` runs it and shows why. */
+export function downloadButton(label, name, contents, attempt = (work) => work()) {
+  async function save() {
+    const href = URL.createObjectURL(new Blob([await contents()]));
     h("a", { href, download: name }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
-  return h("button.small", { type: "button", onclick: save }, label);
+  return h("button.small", { type: "button", onclick: () => attempt(save) }, label);
 }
 
-/** Rows of numbers under a header. The byte-order mark tells a spreadsheet that it is UTF-8. */
+/** The byte-order mark tells a spreadsheet that it is UTF-8. A name that the header has already gets a number. */
 export function csvOf(header, rows) {
-  // A spreadsheet would run a name that starts like a formula.
-  const cell = (name) => `"${name.replace(/^[=+\-@\t\r]/, "'$&").replaceAll('"', '""')}"`;
-  return `\ufeff${[header.map(cell), ...rows].join("\r\n")}\r\n`;
+  const taken = new Set();
+  const names = header.map((name) => {
+    let free = name;
+    for (let count = 2; taken.has(free.toLowerCase()); count++) free = `${name} ${count}`;
+    taken.add(free.toLowerCase());
+    return free;
+  });
+  return `\ufeff${[names, ...rows].map((row) => row.map(csvCell).join()).join("\r\n")}\r\n`;
+}
+
+function csvCell(value) {
+  let text = String(value ?? "");
+  // A spreadsheet would run a text that starts like a formula. A number with a sign is none.
+  if (/^[=+\-@\t\r]/.test(text) && !/^[+-](?:[\d.,]+(?:e[+-]?\d+)? ?[%°a-z]*)?$/i.test(text)) text = `'${text}`;
+  return /[",;\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }

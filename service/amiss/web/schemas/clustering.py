@@ -10,14 +10,19 @@ class AlgorithmOptions(Schema):
     min_size = Whole("Ball and Hall's: a smaller cluster dissolves.")
     max_spread = Number("Ball and Hall's: a cluster with a wider standard deviation splits.", above=0)
     min_distance = Number("Ball and Hall's: centres that are closer merge.", least=0)
-    normalize = Word("Distances in options are in the scaled units.", "none", "minmax", "standard", default="none")
+    normalize = Word(
+        "Distances in options are in the scaled units. Unset: `none`, or found from the data if no other option is given.",
+        "none",
+        "minmax",
+        "standard",
+    )
     complement = Flag("Each point x in the unit cube becomes (x, 1 − x).", default=False)
     max_iterations = Whole("The most passes over the points.", most=1_000_000)
     seed = Whole("The same request and seed give the same answer.", least=0, default=0)
 
 
 class PointOptions(AlgorithmOptions, LearningOptions):
-    pass
+    skip_incomplete = Flag("Give a point with a missing value a null label, and cluster the rest.", default=False)
 
 
 class PictureOptions(AlgorithmOptions):

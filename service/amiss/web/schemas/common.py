@@ -4,7 +4,7 @@ from typing import Any
 
 from marshmallow import Schema, fields
 
-from amiss.web.schemas.fields import Names, Number, Text, Whole, Word
+from amiss.web.schemas.fields import Flag, Names, Number, Text, Whole, Word
 
 PAGE_SIZE = 200
 
@@ -58,6 +58,10 @@ class LearningOptions(RecordOptions):
     exclude = Names("Fields to leave out.")
 
 
+class ReadingOptions(LearningOptions):
+    cells = Flag("Also give every column as text, as it was posted.", default=False)
+
+
 class RecordError(Schema):
     index = given(int, "The record's place in the request, from 0.")
     field = given(str, "Null if the record is malformed as a whole.", nullable=True)
@@ -78,6 +82,8 @@ class Reading(Schema):
     chosen = given([str], "What the reader had to settle, such as which row is the header.")
     warnings = given([str])
     records = given([[given(float, nullable=True)]], "A row a record, with null for a missing or bad value.")
+    columns = given([str], "With `cells`, the name of every column.", always=False)
+    cells = given([[str]], "With `cells`, the texts of each of `columns`: one for each record.", always=False)
     errors = given([RecordError], "The first of them, if they are many.")
     error_count = given(int, "How many records have errors, listed or not.")
 

@@ -2,15 +2,17 @@
 
 import { groupSwatch } from "../charts/colours.js";
 import { card, h, table } from "../dom.js";
-import { csvOf, downloadButton, stemOf } from "../files.js";
+import { cellsOf, csvOf, downloadButton, stemOf } from "../files.js";
 import { number } from "../format.js";
+import { errorNotice } from "../tasks.js";
+import { attemptPlainly } from "../wording.js";
 import { radiiOf } from "./units.js";
 
 const MOST_LISTED = 200;
 const MOST_DIGITS = 17;
 
-/** Clusters and rows are numbered from 1, on the page and in the files. */
-export function centresCard({ found, columns, file, picture, scaling }, tints) {
+/** Clusters are numbered from 1, on the page and in the files. `source` is the table that was read, if any. */
+export function centresCard({ found, columns, file, source, scaling }, tints) {
   const { fields, clusters, labels } = found;
   const radii = radiiOf(found, columns, scaling);
   const rows = centresInWords(clusters.slice(0, MOST_LISTED)).map((centre, at) => [
@@ -19,11 +21,14 @@ export function centresCard({ found, columns, file, picture, scaling }, tints) {
     number(radii[at], 3),
     ...centre,
   ]);
-  const labelled = () =>
-    csvOf(
-      [picture ? "point" : "row", ...fields, "cluster"],
-      labels.map((label, at) => [at + 1, ...columns.map((column) => column[at]), label + 1]),
+  const notice = errorNotice();
+  async function labelled() {
+    const own = source ? await cellsOf(source) : { columns: fields, cells: columns };
+    return csvOf(
+      [...own.columns, "cluster"],
+      labels.map((label, at) => [...own.cells.map((column) => column[at]), label === null ? null : label + 1]),
     );
+  }
   const centres = () =>
     csvOf(
       ["cluster", "points", `radius in ${scaling.units}`, ...fields],
@@ -31,7 +36,7 @@ export function centresCard({ found, columns, file, picture, scaling }, tints) {
     );
   const downloads = h(
     "div.row",
-    downloadButton("Download labels", `${stemOf(file)}-labels.csv`, labelled),
+    downloadButton("Download labels", `${stemOf(file)}-labels.csv`, labelled, (save) => attemptPlainly(notice, save)),
     downloadButton("Download centres", `${stemOf(file)}-centres.csv`, centres),
   );
   const notes = [
@@ -41,6 +46,7 @@ export function centresCard({ found, columns, file, picture, scaling }, tints) {
   ];
   return card(
     [h("h2", "Centres"), downloads],
+    notice,
     table(["Cluster", "#Points", "#Radius", ...fields.map((name) => `#${name}`)], rows),
     h("p.hint", notes.filter(Boolean).join(" ")),
   );

@@ -4,9 +4,10 @@ import { GROUP_COLOURS, colour, darkScheme, groupColours } from "../charts/colou
 import { scatter } from "../charts/points.js";
 import { extent, padded } from "../charts/ranges.js";
 import { axisChoices } from "../controls.js";
-import { card, fill, h, legend } from "../dom.js";
+import { card, fill, h, legend, warningNotices } from "../dom.js";
 import { counted } from "../format.js";
 import { latestOnly } from "../tasks.js";
+import { reworded } from "../wording.js";
 import { centresCard } from "./centres.js";
 
 const MOST_COMPARED = 500;
@@ -44,7 +45,7 @@ export function showClusters(element, result, signal) {
     });
   }
 
-  const title = `${counted(clusters.length, "cluster")} of ${counted(labels.length, "point")}`;
+  const title = `${counted(clusters.length, "cluster")} of ${counted(labels.filter((label) => label !== null).length, "point")}`;
   const ending = found.converged
     ? `Settled after ${counted(found.iterations, "iteration")}`
     : "Some points are nearer to another cluster's centre";
@@ -53,8 +54,10 @@ export function showClusters(element, result, signal) {
     ["centre", "Centre"],
     ["box", "Bounding box"],
   ]);
+  // The file's other warnings stand beside its fields.
+  const leftOut = found.warnings.filter((warning) => warning.includes(" left out of the clusters"));
   const heading = [h("h2", title), h("span.hint", ending), axisChoices(["Across", "Up"], fields, draw)];
-  fill(element, card(heading, area, marks), centresCard(result, tints));
+  fill(element, card(heading, warningNotices(leftOut.map(reworded)), area, marks), centresCard(result, tints));
 }
 
 /** There are few colours, so each cluster takes the one whose nearest holder is farthest away. */

@@ -121,8 +121,10 @@ async function ofTable(source, options, run, signal) {
   }
   const { file, table, fields } = source;
   const only = fields.chosen();
-  const found = await run(file, { ...table.query, only: nameList(only) });
+  const found = await run(file, { ...table.query, only: nameList(only), skip_incomplete: true });
   // Clustering may take a coordinate that training would leave out as a row number.
   if (!only) fields.show(table, found.fields);
-  return { found, columns: await columnsOf(table, found.fields, signal) };
+  const isClustered = (at) => found.labels[at] !== null;
+  const columns = await columnsOf(table, found.fields, signal);
+  return { found, source: table, columns: columns.map((all) => all.map((each, at) => (isClustered(at) ? each : null))) };
 }

@@ -15,6 +15,7 @@ function width(values) {
 
 /** By the service's name for each: its `label`, the `units` that it leaves, and a field's `length` of one unit. */
 export const SCALINGS = {
+  "": { label: "Automatic", units: "the file's units" },
   none: { label: "None", units: "the file's units" },
   minmax: { label: "Each field from 0 to 1", units: "shares of each field's range", length: width },
   standard: { label: "Standard deviations", units: "standard deviations", length: deviation },
@@ -24,9 +25,10 @@ export const PICTURE = { units: "shares of the picture's side" };
 /** Each cluster's radius in the scaling's units. The service gives it in the file's. */
 export function radiiOf({ clusters, labels }, columns, { length }) {
   if (!length) return clusters.map((cluster) => cluster.radius);
-  const lengths = columns.map((column) => length(column) || 1);
+  const lengths = columns.map((column) => length(column.filter((value) => value !== null)) || 1);
   const radii = clusters.map(() => 0);
   labels.forEach((label, at) => {
+    if (label === null) return;
     const offsets = clusters[label].center.map((middle, field) => (columns[field][at] - middle) / lengths[field]);
     radii[label] = Math.max(radii[label], Math.hypot(...offsets));
   });
