@@ -138,12 +138,34 @@ CURVES: dict[str, Curves] = {
     "one arc": lambda rng, n: _labelled(arc(rng, n, 0.5)),
     "thick crescent": lambda rng, n: _labelled(crescent(rng, n, 2)),
     "ring and core": lambda rng, n: _labelled(arc(rng, 2 * n // 3), rng.normal(0, 0.1, (n // 3, 2))),
-}
-# As for UNSEEN_BLOBS.
-UNSEEN_CURVES: dict[str, Curves] = {
     "linked rings": lambda rng, n: _labelled(arc(rng, n // 2, d=3), arc(rng, n // 2, d=3)[:, [0, 2, 1]] + [1, 0, 0]),
     "horseshoes": lambda rng, n: _labelled(arc(rng, n // 2, 0.75), arc(rng, n // 2, 0.75) + np.array([3, 0])),
     "S": lambda rng, n: _labelled(s_curve(rng, n)),
+}
+
+
+def spiral(rng: np.random.Generator, n: int) -> np.ndarray:
+    """One arm of one and a half turns, about evenly dense along its length."""
+    angles = np.pi * np.sqrt(rng.uniform(1, 16, n))
+    return rng.normal(angles * [np.cos(angles), np.sin(angles)], rng.uniform(0.15, 0.35)).T
+
+
+def wave(rng: np.random.Generator, n: int) -> np.ndarray:
+    along = rng.uniform(0, 10, n)
+    return rng.normal([along, np.sin(along)], rng.uniform(0.05, 0.2)).T
+
+
+def flat_ring(rng: np.random.Generator, n: int) -> np.ndarray:
+    """Evenly filled between two circles."""
+    return directions(rng, n, 2) * np.sqrt(rng.uniform(rng.uniform(0.3, 0.8), 1, (n, 1)))
+
+
+# As for UNSEEN_BLOBS.
+UNSEEN_CURVES: dict[str, Curves] = {
+    "spiral": lambda rng, n: _labelled(spiral(rng, n)),
+    "wave": lambda rng, n: _labelled(wave(rng, n)),
+    "flat ring": lambda rng, n: _labelled(flat_ring(rng, n)),
+    "oval": lambda rng, n: _labelled(arc(rng, n) @ [[1.4, 0.4], [0.4, 1]]),
 }
 
 

@@ -105,9 +105,10 @@ def test_a_curve_is_kept_whole_in_any_units(shape, size):
     assert adjusted_rand_score(truth, run(in_other_units(points, rng())).labels) > 0.98
 
 
-def test_a_row_of_round_groups_is_no_curve():
-    centers = np.repeat([[3.4 * place, 0] for place in range(8)], 250, axis=0)
-    assert len(run(centers + rng().normal(size=centers.shape)).sizes) == 8
+def test_a_circle_of_round_groups_that_overlap_is_no_ring():
+    angles = np.repeat(np.arange(16) * np.pi / 8, 120)
+    centers = 9.2 * np.column_stack([np.cos(angles), np.sin(angles)])  # 3.6 deviations apart
+    assert len(run(centers + rng().normal(size=centers.shape)).sizes) == 16
 
 
 def test_a_fields_units_hide_no_group_unless_the_caller_keeps_them():

@@ -15,6 +15,7 @@ from amiss.maths.isodata.pieces import PRIOR_VALUES, Pieces
 # Distances between centres, in deviations. Gaussians that lie much closer than SPACED have no valley between them.
 DISTINCT, SPACED = 2.5, 2.9
 EVIDENCE, PRICE = 1.0, 5.0  # in nats: for a crowd, and against one peak for each further piece beyond its centre
+SLIDING = 1.5  # nats for each piece in a line
 MOST_POINTS = 3000  # the evidence in more would only show that no group has exactly the shape that is tried for it
 # A blob's density falls as exp(−|x|^power): 2 is a Gaussian, less has heavy tails, and more is nearly a box.
 POWERS = np.array([0.5, 1, 2, 4, 16])[:, None]
@@ -52,8 +53,8 @@ def _is_a_crowd(points: np.ndarray, pieces: Pieces) -> bool:
         return False
     if count == 2:  # filled in, they would be one peak
         return True
-    # Pieces in a line can slide along it to where points happen to bunch, which gains them up to a nat each.
-    return as_a_crowd - _count_in_line(pieces.centers) > _as_filled_in(points, pieces, gaps)
+    # Pieces in a line can slide along it to where points happen to bunch, and each gains a little by that.
+    return as_a_crowd - SLIDING * _count_in_line(pieces.centers) > _as_filled_in(points, pieces, gaps)
 
 
 def _count_in_line(centers: np.ndarray) -> int:

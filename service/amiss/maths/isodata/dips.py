@@ -5,6 +5,7 @@ wherever the regions part, however the border bends.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -12,15 +13,24 @@ from scipy.spatial.distance import cdist
 from amiss.maths.compiling import cached_njit
 
 # A valley has under DIP of the density on both its sides, however many points there are. To rule out chance, they
-# must give EVIDENCE, in nats, that it has under SHALLOW of it; or under GAP, if it is narrow or may be a neck.
-DIP, SHALLOW, GAP = 0.6, 0.85, 0.4
+# must give EVIDENCE, in nats, that it has under SHALLOW of it; or under GAP, if it is narrow or may be a neck;
+# or under GAP_BY_A_BEND, if a region bends.
+DIP, SHALLOW, GAP, GAP_BY_A_BEND = 0.6, 0.85, 0.4, 0.27
 EVIDENCE = 3.5
 # The border that is left last is the emptiest of many. EVIDENCE allows for FEW_BORDERS among the two regions' pieces,
 # and b of them need SEARCH × ln(b / FEW_BORDERS) more.
-FEW_BORDERS, SEARCH = 3, 3.5
+FEW_BORDERS, SEARCH = 3, 2.5
 MINOR = 0.25  # a region under this share of a pair's smaller one takes too few points to make a neck
 BINS = 16  # on each side of the border, up to twice the median depth
 WIDE = 4  # bins
+
+
+class Side(NamedTuple):
+    """One region's points at a border: their `depths` (m,), and which (m,) lie in a straight, even tube behind it."""
+
+    depths: np.ndarray
+    in_tube: np.ndarray
+    bends: bool
 
 
 def join(points: np.ndarray, labels: np.ndarray, centers: np.ndarray) -> np.ndarray:
@@ -32,15 +42,17 @@ def join(points: np.ndarray, labels: np.ndarray, centers: np.ndarray) -> np.ndar
     # Two pieces are neighbours if their midpoint is nearer to no other.
     neighbours = np.array([row <= (row + between).min(axis=1) for row in between]) & ~np.eye(len(centers), dtype=bool)
 
+    def side(rows: np.ndarray, own: np.ndarray, far: np.ndarray, others: np.ndarray) -> Side:
+        depths, in_tube = _depths(to_centers, between, radii, rows, own, far, others)
+        straight = _before_a_bend(to_centers, between, radii, rows, own, far)
+        return Side(depths, in_tube & straight, not straight.all())
+
     def bond(a: int, b: int) -> float:
         """0 if the regions are apart, or else more the smaller they are and the fuller their border."""
         in_a, in_b = regions == a, regions == b
         others = np.flatnonzero(~in_a & ~in_b & (sizes[regions] >= MINOR * min(sizes[a], sizes[b])))
         pieces = np.flatnonzero(in_a), np.flatnonzero(in_b)
-        evidence, fullness = _border(
-            *_depths(to_centers, between, radii, rows[a], *pieces, others),
-            *_depths(to_centers, between, radii, rows[b], *pieces[::-1], others),
-        )
+        evidence, fullness = _border(side(rows[a], *pieces, others), side(rows[b], *pieces[::-1], others))
         borders = max(sum(map(len, pieces)) - 1, FEW_BORDERS)
         return 0.0 if evidence >= EVIDENCE + SEARCH * math.log(borders / FEW_BORDERS) else fullness
 
@@ -58,18 +70,17 @@ def join(points: np.ndarray, labels: np.ndarray, centers: np.ndarray) -> np.ndar
     return regions
 
 
-def _border(
-    left: np.ndarray, left_in_tube: np.ndarray, right: np.ndarray, right_in_tube: np.ndarray
-) -> tuple[float, float]:
-    """From two regions' depths: the evidence of a valley, and the share of points near the border over their depth."""
-    medians = [np.sort(side)[len(side) // 2] if len(side) else 0.0 for side in (left, right)]
+def _border(left: Side, right: Side) -> tuple[float, float]:
+    """The evidence of a valley, and the share of points near the border over their depth."""
+    medians = [np.sort(depths)[len(depths) // 2] if len(depths) else 0.0 for depths in (left.depths, right.depths)]
     if min(medians) <= 0:
         return 0.0, np.inf
     steps = np.arange(BINS + 1) * 2 / BINS
-    edges, places = np.append(-medians[0] * steps[:0:-1], medians[1] * steps), np.append(-left, right)
+    edges, places = np.append(-medians[0] * steps[:0:-1], medians[1] * steps), np.append(-left.depths, right.depths)
     below = np.searchsorted(np.sort(places), edges)
-    below_in_tube = np.searchsorted(np.sort(places[np.append(left_in_tube, right_in_tube)]), edges)
-    evidence = max(_valley(below, edges, GAP, 1), _valley(below_in_tube, edges, SHALLOW, WIDE))
+    below_in_tube = np.searchsorted(np.sort(places[np.append(left.in_tube, right.in_tube)]), edges)
+    gap = GAP_BY_A_BEND if left.bends or right.bends else GAP
+    evidence = max(_valley(below, edges, gap, 1), _valley(below_in_tube, edges, SHALLOW, WIDE))
     return evidence, (below[BINS + WIDE] - below[BINS - WIDE] + 0.1) / len(places) / sum(medians)
 
 
@@ -83,7 +94,7 @@ def _depths(
     far: np.ndarray,
     others: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """How far each of these rows, of the `own` pieces, lies from the `far` ones; and whether it is in the tube.
+    """How far these rows, of the `own` pieces, lie from the `far` ones, and which are in the tube.
 
     `others` that press in from the sides make a neck where the density is even. So a point is in the tube only if,
     slid straight to the border, it is nearer to none of them. Distances to and between centres come squared.
@@ -106,6 +117,20 @@ def _depths(
                 in_tube[index] = False
                 break
     return depths, in_tube
+
+
+def _before_a_bend(
+    to_centers: np.ndarray, between: np.ndarray, radii: np.ndarray, rows: np.ndarray, own: np.ndarray, far: np.ndarray
+) -> np.ndarray:
+    """Which rows are nearer to where the regions meet than any `own` piece whose straight way there leaves them.
+
+    Past a bend, points pile up at one depth, beside which the even part of a curve would look like a valley.
+    """
+    first = between[np.ix_(own, far)].min(axis=1).argmin()
+    within = between[np.ix_(own, own)]
+    from_halfway = (within + within[first]) / 2 - within[first, :, None] / 4
+    hidden = own[(from_halfway > radii[own] ** 2).all(axis=1)]
+    return to_centers[rows, own[first]] <= between[hidden, own[first]].min(initial=np.inf)
 
 
 @cached_njit()
