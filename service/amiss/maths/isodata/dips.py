@@ -122,15 +122,16 @@ def _depths(
 def _before_a_bend(
     to_centers: np.ndarray, between: np.ndarray, radii: np.ndarray, rows: np.ndarray, own: np.ndarray, far: np.ndarray
 ) -> np.ndarray:
-    """Which rows are nearer to where the regions meet than any `own` piece whose straight way there leaves them.
+    """Which rows lie under halfway from where the regions meet to the first `own` piece that is round a bend.
 
-    Past a bend, points pile up at one depth, beside which the even part of a curve would look like a valley.
+    A piece is round a bend if its straight way there leaves the region. Farther on, points pile up at one depth, or
+    come back toward another border, and the even part of a curve would look like a valley beside them.
     """
     first = between[np.ix_(own, far)].min(axis=1).argmin()
     within = between[np.ix_(own, own)]
     from_halfway = (within + within[first]) / 2 - within[first, :, None] / 4
     hidden = own[(from_halfway > radii[own] ** 2).all(axis=1)]
-    return to_centers[rows, own[first]] <= between[hidden, own[first]].min(initial=np.inf)
+    return to_centers[rows, own[first]] <= between[hidden, own[first]].min(initial=np.inf) / 4
 
 
 @cached_njit()
