@@ -15,7 +15,7 @@ from amiss.maths.compiling import cached_njit
 # A valley has under DIP of the density on both its sides, however many points there are. To rule out chance, they
 # must give EVIDENCE, in nats, that it has under SHALLOW of it; or under GAP, if it is narrow or may be a neck;
 # or under GAP_BY_A_BEND, if a region bends.
-DIP, SHALLOW, GAP, GAP_BY_A_BEND = 0.6, 0.85, 0.4, 0.27
+DIP, SHALLOW, GAP, GAP_BY_A_BEND = 0.6, 0.85, 0.4, 0.23
 EVIDENCE = 3.5
 # The border that is left last is the emptiest of many. EVIDENCE allows for FEW_BORDERS among the two regions' pieces,
 # and b of them need SEARCH × ln(b / FEW_BORDERS) more.
