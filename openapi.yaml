@@ -2991,7 +2991,8 @@ paths:
           minimum: 0
       - name: normalize
         in: query
-        description: 'Distances in options are in the scaled units. Default: "none".'
+        description: 'Distances in options are in the scaled units. Unset: `none`, or found from the data if no other option
+          is given.'
         schema:
           type: string
           enum:
@@ -3017,6 +3018,11 @@ paths:
           type: integer
           minimum: 0
           maximum: 9007199254740992
+      - name: skip_incomplete
+        in: query
+        description: 'Give a point with a missing value a null label, and cluster the rest. Default: false.'
+        schema:
+          type: boolean
       - name: sample
         in: query
         description: 'For a picture, how many dark pixels to draw: 1,000 unless given.'
@@ -3187,6 +3193,11 @@ paths:
           uniqueItems: true
           minItems: 0
         explode: false
+      - name: cells
+        in: query
+        description: 'Also give every column as text, as it was posted. Default: false.'
+        schema:
+          type: boolean
       requestBody:
         required: true
         content:
@@ -6487,7 +6498,8 @@ components:
           type: number
           minimum: 0
         normalize:
-          description: 'Distances in options are in the scaled units. Default: "none".'
+          description: 'Distances in options are in the scaled units. Unset: `none`, or found from the data if no other option
+            is given.'
           type: string
           enum:
           - none
@@ -6506,6 +6518,9 @@ components:
           type: integer
           minimum: 0
           maximum: 9007199254740992
+        skip_incomplete:
+          description: 'Give a point with a missing value a null label, and cluster the rest. Default: false.'
+          type: boolean
       additionalProperties: false
     Cluster:
       type: object
@@ -6631,6 +6646,9 @@ components:
             type: string
           uniqueItems: true
           minItems: 0
+        cells:
+          description: 'Also give every column as text, as it was posted. Default: false.'
+          type: boolean
       additionalProperties: false
     LeftOutField:
       type: object
@@ -6684,6 +6702,18 @@ components:
               type:
               - number
               - 'null'
+        columns:
+          type: array
+          description: With `cells`, the name of every column.
+          items:
+            type: string
+        cells:
+          type: array
+          description: 'With `cells`, the texts of each of `columns`: one for each record.'
+          items:
+            type: array
+            items:
+              type: string
         errors:
           type: array
           description: The first of them, if they are many.

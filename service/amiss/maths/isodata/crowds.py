@@ -61,7 +61,7 @@ def _count_in_line(centers: np.ndarray) -> int:
     """How many of the centres (k, d) lie within 45° of a straight line with their two nearest."""
     a, b = centers[np.argsort(cdist(centers, centers))[:, 1:3].T] - centers
     lengths = np.linalg.norm(a, axis=1) * np.linalg.norm(b, axis=1)
-    return np.count_nonzero(np.abs((a * b).sum(axis=1)) > lengths / 2**0.5)
+    return int(np.count_nonzero(np.abs((a * b).sum(axis=1)) > lengths / 2**0.5))
 
 
 def _as_filled_in(points: np.ndarray, pieces: Pieces, gaps: np.ndarray) -> float:

@@ -13,10 +13,9 @@ from scipy.spatial.distance import cdist
 from amiss.maths.compiling import cached_njit
 
 # A valley has under DIP of the density on both its sides, however many points there are. To rule out chance, they
-# must give EVIDENCE, in nats, that it has under SHALLOW of it; or under GAP, if it is narrow or may be a neck;
-# or under GAP_BY_A_BEND, if a region bends.
-DIP, SHALLOW, GAP, GAP_BY_A_BEND = 0.6, 0.85, 0.4, 0.23
-EVIDENCE = 3.5
+# must give EVIDENCE, in nats, that it has under SHALLOW of it; or under GAP, if it is narrow or may be a neck.
+DIP, SHALLOW, GAP = 0.6, 0.85, 0.4
+EVIDENCE, SOME_EVIDENCE = 3.5, 1.0
 # The border that is left last is the emptiest of many. EVIDENCE allows for FEW_BORDERS among the two regions' pieces,
 # and b of them need SEARCH × ln(b / FEW_BORDERS) more.
 FEW_BORDERS, SEARCH = 3, 2.5
@@ -26,11 +25,11 @@ WIDE = 4  # bins
 
 
 class Side(NamedTuple):
-    """One region's points at a border: their `depths` (m,), and which (m,) lie in a straight, even tube behind it."""
+    """One region's points at a border: their `depths` (m,), and which (m,) are in the tube, and before a bend."""
 
     depths: np.ndarray
     in_tube: np.ndarray
-    bends: bool
+    straight: np.ndarray
 
 
 def join(points: np.ndarray, labels: np.ndarray, centers: np.ndarray) -> np.ndarray:
@@ -43,9 +42,9 @@ def join(points: np.ndarray, labels: np.ndarray, centers: np.ndarray) -> np.ndar
     neighbours = np.array([row <= (row + between).min(axis=1) for row in between]) & ~np.eye(len(centers), dtype=bool)
 
     def side(rows: np.ndarray, own: np.ndarray, far: np.ndarray, others: np.ndarray) -> Side:
-        depths, in_tube = _depths(to_centers, between, radii, rows, own, far, others)
-        straight = _before_a_bend(to_centers, between, radii, rows, own, far)
-        return Side(depths, in_tube & straight, not straight.all())
+        given = to_centers, between, radii, rows, own, far
+        depths, in_tube = _depths(*given, others)
+        return Side(depths, in_tube, _before_a_bend(*given))
 
     def bond(a: int, b: int) -> float:
         """0 if the regions are apart, or else more the smaller they are and the fuller their border."""
@@ -77,10 +76,15 @@ def _border(left: Side, right: Side) -> tuple[float, float]:
         return 0.0, np.inf
     steps = np.arange(BINS + 1) * 2 / BINS
     edges, places = np.append(-medians[0] * steps[:0:-1], medians[1] * steps), np.append(-left.depths, right.depths)
-    below = np.searchsorted(np.sort(places), edges)
-    below_in_tube = np.searchsorted(np.sort(places[np.append(left.in_tube, right.in_tube)]), edges)
-    gap = GAP_BY_A_BEND if left.bends or right.bends else GAP
-    evidence = max(_valley(below, edges, gap, 1), _valley(below_in_tube, edges, SHALLOW, WIDE))
+    straight, in_tube = np.append(left.straight, right.straight), np.append(left.in_tube, right.in_tube)
+    below, below_straight, below_in_tube = (
+        np.searchsorted(np.sort(each), edges) for each in (places, places[straight], places[straight & in_tube])
+    )
+    gap = _valley(below, edges, GAP, 1)
+    # Points past a bend add to the evidence of a gap, but only of one that the points before it show too.
+    if gap and _valley(below_straight, edges, GAP, 1) < SOME_EVIDENCE:
+        gap = 0.0
+    evidence = max(gap, _valley(below_in_tube, edges, SHALLOW, WIDE))
     return evidence, (below[BINS + WIDE] - below[BINS - WIDE] + 0.1) / len(places) / sum(medians)
 
 
