@@ -357,3 +357,12 @@ def test_old_history_has_each_spike_where_it_was_and_a_gap_where_nothing_came(pa
         assert are_high.any()
         assert not ((minutes > 560) & (minutes < 640)).any()
         assert np.diff(np.sort(minutes[(minutes > 260) & (minutes < 520)])).max() < 5
+
+
+def test_a_value_past_its_ceiling_is_told_so_though_it_is_as_expected(page, card, hosts):
+    page.goto(hosts("a", ceiling=40, unit="°C").address())
+    expect(card("Open incidents")).to_contain_text(re.compile(r"cpu is [\d.]+ °C, above its ceiling of 40 °C"))
+    expect(card("Alert on")).to_contain_text(re.compile("Now.*above its ceiling.*Opened.*above its ceiling"))
+    expect(page.get_by_text("back in range")).to_have_count(0)
+    page.get_by_role("link", name="Its incident").click()
+    expect(card("Timeline")).to_contain_text("cpu passed a limit")

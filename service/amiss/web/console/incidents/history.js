@@ -5,6 +5,12 @@ import { counted, keyName, offsetFrom, recentMoment, seconds } from "../format.j
 import { endingOf } from "../streams/alert.js";
 
 const MOST_IN_A_ROW = 5;
+const KINDS = {
+  silence: "fell silent",
+  limit: " passed a limit",
+  forecast: " headed for a limit",
+  outlier: " left its peers",
+};
 
 /** `alerts` are its worst. `linkTo` gives the attributes of a link to one. */
 export function timelineItems(incident, alerts, linkTo) {
@@ -13,7 +19,7 @@ export function timelineItems(incident, alerts, linkTo) {
     time: alert.time,
     mark: `dot.${alert.severity}`,
     kind: "opened",
-    content: [named(alert), alert.kind === "silence" ? "fell silent" : alert.fields[0]?.name],
+    content: [named(alert), alert.fields[0]?.name, KINDS[alert.kind]],
   });
   const closed = (alert) => ({
     time: alert.closed_time,

@@ -26,8 +26,15 @@ export const episodeOf = (alert) => ({
 
 export const lastedFor = ({ from, to }) => to !== null && (to > from ? duration(to - from) : "a moment");
 
-export const isAmiss = ({ value, low, high, stuck }) =>
-  stuck || (value != null && low != null && (value < low || value > high));
+/** The ceiling or floor that a field of an alert has passed, or is heading for. */
+export const limitOf = ({ ceiling, floor }) => ceiling ?? floor;
+
+export function isAmiss(field) {
+  const { value, low, high, stuck, ceiling, floor, reaches_at: reachesAt } = field;
+  if (limitOf(field) != null)
+    return Boolean(reachesAt) || value > (ceiling ?? Infinity) || value < (floor ?? -Infinity);
+  return stuck || (value != null && low != null && (value < low || value > high));
+}
 
 /** The fields that it was opened for, the worst first. */
 export const blamedFields = (alert) =>
@@ -35,7 +42,10 @@ export const blamedFields = (alert) =>
 
 /** The fields that are out of range, or stuck, at its key's latest record. If none is, the first that it was opened for. */
 export function currentFields({ current, fields }) {
-  const judged = (current ?? []).filter(({ value, low }) => value != null && low != null);
+  const isOfLimit = fields.some((field) => limitOf(field) != null);
+  const judged = (current ?? []).filter(
+    (field) => field.value != null && (isOfLimit ? limitOf(field) : field.low) != null,
+  );
   return judged.some(isAmiss) ? judged.filter(isAmiss) : judged.filter(({ name }) => name === fields[0]?.name);
 }
 
@@ -98,6 +108,7 @@ export function explanation(
   verb,
   { withGauge = true, withShare = false, surprising = verb === "was" || isAmiss(field) } = {},
 ) {
+  if (limitOf(field) != null) return againstLimit(field, verb, surprising);
   const { name, value, low, high, share, rate, stuck, unit } = field;
   const [shown, from, to] = written([value, low, high], unit, DIGITS);
   const reading = [h("b.reading", { class: surprising && "surprise" }, shown), perUnit(rate)];
@@ -110,6 +121,18 @@ export function explanation(
     withGauge && !stuck && gauge(value, low, high, surprising),
     withShare && h("span.hint", `${Math.round(100 * share)}% of the surprise`),
   );
+}
+
+function againstLimit(field, verb, surprising) {
+  const { name, value, ceiling, rate, unit, reaches_at: reachesAt } = field;
+  const [shown, limit] = written([value, limitOf(field)], unit, DIGITS);
+  const its = `its ${ceiling == null ? "floor" : "ceiling"} of ${limit}`;
+  const when = reachesAt && recentMoment(seconds(reachesAt)).slice(0, -3);
+  const words = when
+    ? `heading for ${its} at about ${when}`
+    : `${value > limitOf(field) ? "above" : value < limitOf(field) ? "below" : "at"} ${its}`;
+  const reading = h("b.reading", { class: surprising && "surprise" }, shown);
+  return h("span.blame", h("span", h("b", name), ` ${verb} `, reading, perUnit(rate), `, ${words}`));
 }
 
 /** The value as a dot beside its expected range. */

@@ -1,7 +1,7 @@
 // What else changed in a stretch of time, over all the streams of a scope.
 
 import { get, pageOf } from "../api.js";
-import { card, emptyItem, fill, h } from "../dom.js";
+import { card, emptyItem, fill, h, warningNotices } from "../dom.js";
 import { isoTime, number, recentMoment } from "../format.js";
 import { attempt, errorNotice, latestOnly } from "../tasks.js";
 import { explanation } from "./alert.js";
@@ -18,8 +18,9 @@ export function changesCard(signal) {
   const nextSignal = latestOnly(signal);
   let asked = null;
   const [when, list, notice] = [h("span.hint"), h("ol.items.tiles"), errorNotice()];
+  const unsearched = h("div.stack");
   const again = h("button.small", { type: "button", onclick: () => load(JSON.parse(asked)) }, "Ask again");
-  const element = card([h("h2", "What else changed"), h("div.row", when, again)], notice, list);
+  const element = card([h("h2", "What else changed"), h("div.row", when, again)], notice, unsearched, list);
   element.hidden = true;
 
   /** `wanted` has a `scope`, and `since` and `until` in Unix seconds. */
@@ -33,14 +34,20 @@ export function changesCard(signal) {
   async function load({ scope, since, until }) {
     const signal = nextSignal();
     when.textContent = `${recentMoment(since)} to ${recentMoment(until)}`;
+    fill(unsearched);
     fill(list, emptyItem("Looking at every key…"));
     await attempt(notice, async () => {
-      const { changes } = await get("v1/changes", { scope, since: isoTime(since), until: isoTime(until) }, signal);
+      const { changes, warnings } = await get(
+        "v1/changes",
+        { scope, since: isoTime(since), until: isoTime(until) },
+        signal,
+      );
       const listed = changes.slice(0, MOST_LISTED);
       const streams = await readStreams(listed, signal);
       // A change is easier to see with what came before and after it.
       const around = { since: isoTime(2 * since - until), until: isoTime(until + (until - since) / 2) };
       const items = listed.map((change) => changeItem(inStream(change, streams.get(change.stream)), around));
+      fill(unsearched, warningNotices(warnings));
       fill(list, items.length ? items : emptyItem("Nothing was far from its baseline then."));
     });
     if (notice.textContent) fill(list);
