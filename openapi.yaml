@@ -2991,8 +2991,8 @@ paths:
           minimum: 0
       - name: normalize
         in: query
-        description: 'Distances in options are in the scaled units. Unset: `none`, or found from the data if no other option
-          is given.'
+        description: 'Distances in options are in the scaled units. Unset: `none`, or with no other option, found from the
+          data.'
         schema:
           type: string
           enum:
@@ -6498,8 +6498,8 @@ components:
           type: number
           minimum: 0
         normalize:
-          description: 'Distances in options are in the scaled units. Unset: `none`, or found from the data if no other option
-            is given.'
+          description: 'Distances in options are in the scaled units. Unset: `none`, or with no other option, found from the
+            data.'
           type: string
           enum:
           - none

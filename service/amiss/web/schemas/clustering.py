@@ -11,7 +11,7 @@ class AlgorithmOptions(Schema):
     max_spread = Number("Ball and Hall's: a cluster with a wider standard deviation splits.", above=0)
     min_distance = Number("Ball and Hall's: centres that are closer merge.", least=0)
     normalize = Word(
-        "Distances in options are in the scaled units. Unset: `none`, or found from the data if no other option is given.",
+        "Distances in options are in the scaled units. Unset: `none`, or with no other option, found from the data.",
         "none",
         "minmax",
         "standard",
