@@ -2482,6 +2482,70 @@ paths:
           $ref: '#/components/responses/Problem429'
         '503':
           $ref: '#/components/responses/Problem503'
+  /v1/changes:
+    get:
+      operationId: list_changes
+      tags:
+      - incidents
+      summary: List the keys that were farthest from their baselines in a time, alerting or not, the likeliest cause first.
+      security:
+      - key: []
+      - {}
+      parameters:
+      - name: since
+        in: query
+        description: ISO 8601, or Unix seconds. Unless given, 15 minutes before `until`, or before now.
+        schema:
+          type: string
+      - name: until
+        in: query
+        description: Unless given, each key's latest record.
+        schema:
+          type: string
+      - name: scope
+        in: query
+        description: Only the streams of this scope.
+        schema:
+          type: string
+          minLength: 1
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$
+      - name: stream
+        in: query
+        description: Only this stream.
+        schema:
+          type: string
+          minLength: 1
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$
+      - name: limit
+        in: query
+        description: 'The most keys to list. Default: 20.'
+        schema:
+          type: integer
+          minimum: 1
+          maximum: 200
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Changes'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '409':
+          $ref: '#/components/responses/Problem409'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '429':
+          $ref: '#/components/responses/Problem429'
+        '503':
+          $ref: '#/components/responses/Problem503'
   /v1/events:
     post:
       operationId: add_event
@@ -6314,6 +6378,52 @@ components:
       required:
       - alerts
       - next
+      additionalProperties: false
+    Change:
+      type: object
+      properties:
+        stream:
+          type: string
+        key:
+          type: string
+        score:
+          type: number
+          description: About how many standard deviations its farthest field was off; a resource counts fourfold.
+        fields:
+          type: array
+          description: The most changed first, each with a value that was typical of its change.
+          items:
+            $ref: '#/components/schemas/AlertField'
+      required:
+      - fields
+      - key
+      - score
+      - stream
+      additionalProperties: false
+    Changes:
+      type: object
+      properties:
+        since:
+          type: string
+        until:
+          type:
+          - string
+          - 'null'
+        changes:
+          type: array
+          description: The likeliest cause first.
+          items:
+            $ref: '#/components/schemas/Change'
+        warnings:
+          type: array
+          description: One for each stream that could not be searched.
+          items:
+            type: string
+      required:
+      - changes
+      - since
+      - until
+      - warnings
       additionalProperties: false
     NewEvent:
       type: object

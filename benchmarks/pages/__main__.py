@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks.pages import estates, quality, storm
+from benchmarks.pages import changes, estates, quality, storm
 from benchmarks.speed.rig import Table, times
 
 OUTAGES = {
@@ -54,7 +54,16 @@ def storms(_, keys):
     print("\nThe webhook gets:", ", ".join(f"{event} at {count:,} alerts" for event, count in told))
 
 
+def suspects(data, _):
+    _print("The failed pod among what changed in three minutes", changes.on_pods(data))
+
+
+def searches(_, __):
+    _print("What changed among 100,000 series: processor seconds", changes.speed(100_000))
+
+
 PARTS = {"services": services, "machines": machines, "outages": outages, "storm": storms}
+PARTS |= {"suspects": suspects, "changes": searches}
 
 
 @click.command(help=__doc__)

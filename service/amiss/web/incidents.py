@@ -5,7 +5,7 @@ from flask import Blueprint
 from amiss.errors import Unusable
 from amiss.usecases import events
 from amiss.usecases.replies import Document
-from amiss.usecases.streams import incidents, review
+from amiss.usecases.streams import changes, incidents, review
 from amiss.web.auth import Role
 from amiss.web.endpoints import Call, Operation, endpoint
 from amiss.web.schemas import incidents as schemas
@@ -46,6 +46,13 @@ def list_alerts_of_incident(call: Call, incident_id: str) -> Document:
     """List an incident's alerts: the critical ones first, and then by surprise."""
     page, options = call.page()
     return incidents.list_alerts(call.service.streams, incident_id, page, **options)
+
+
+@endpoint(blueprint, "GET", "/v1/changes", Operation(Role.SCORING, {200: schemas.Changes}, schemas.ChangeFilters))
+def list_changes(call: Call) -> Document:
+    """List the keys that were farthest from their baselines in a time, alerting or not, the likeliest cause first."""
+    check_range(options := call.options())
+    return changes.list_changes(call.service.streams, **options)
 
 
 @endpoint(

@@ -15,14 +15,18 @@ _HEAD_START = 2
 """What is lost for each doubling of the minutes since the incident began, in doublings of weight."""
 
 
+def is_resource(key: str, field: str) -> bool:
+    """A series' one field is named by its key."""
+    return bool(_RESOURCE.search(key.partition("{")[0] if field == "value" else field))
+
+
 def suspects_of(incident: Incident) -> list[Member]:
     """The likeliest first: what began early, went far, is rare for its key, and is a resource."""
 
     def likelihood(member: Member) -> float:
-        name = (member.field or {}).get("name", "")
-        is_resource = _RESOURCE.search(member.key.partition("{")[0] if name == "value" else name)
+        bonus = _RESOURCE_BONUS * is_resource(member.key, (member.field or {}).get("name", ""))
         minutes = max(member.time - incident.time, 0) / 60
         size = math.log2(weight_of(member)) + math.log10(1 + min(member.surprise, 1e4)) / 10
-        return size + _RESOURCE_BONUS * bool(is_resource) - _HEAD_START * math.log2(1 + minutes)
+        return size + bonus - _HEAD_START * math.log2(1 + minutes)
 
     return sorted(incident.members.values(), key=likelihood, reverse=True)[:_MOST_SUSPECTS]

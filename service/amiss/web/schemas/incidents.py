@@ -3,7 +3,7 @@ from typing import Any
 from marshmallow import Schema
 
 from amiss.web.schemas.common import Paging, given, next_page
-from amiss.web.schemas.fields import NAME, Flag, Text
+from amiss.web.schemas.fields import NAME, Flag, Text, Whole
 from amiss.web.schemas.stream_fields import Labels, Moment, ShortText
 from amiss.web.schemas.streams import AlertField, AlertOfStream, Incident, IncidentPaging
 
@@ -26,6 +26,28 @@ class ScopedRange(Paging):
 
 class IncidentFilters(IncidentPaging, ScopedRange):
     page = Flag("Only those that page, or only the others.")
+
+
+class ChangeFilters(Schema):
+    since = _Date("ISO 8601, or Unix seconds. Unless given, 15 minutes before `until`, or before now.")
+    until = _Date("Unless given, each key's latest record.")
+    scope = Text("Only the streams of this scope.", pattern=NAME)
+    stream = Text("Only this stream.", pattern=NAME)
+    limit = Whole("The most keys to list.", most=200, default=20)
+
+
+class Change(Schema):
+    stream = given(str)
+    key = given(str)
+    score = given(float, "About how many standard deviations its farthest field was off; a resource counts fourfold.")
+    fields = given([AlertField], "The most changed first, each with a value that was typical of its change.")
+
+
+class Changes(Schema):
+    since = given(str)
+    until = given(str, nullable=True)
+    changes = given([Change], "The likeliest cause first.")
+    warnings = given([str], "One for each stream that could not be searched.")
 
 
 class NewEvent(Schema):
