@@ -1859,6 +1859,70 @@ paths:
           $ref: '#/components/responses/Problem429'
         '503':
           $ref: '#/components/responses/Problem503'
+  /v1/streams/{name}/forecast:
+    get:
+      operationId: get_forecast
+      tags:
+      - streams
+      summary: Forecast one key's fields, with a band for single records, and tell when each will reach its limit.
+      security:
+      - key: []
+      - {}
+      parameters:
+      - name: name
+        in: path
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$
+        example: example
+        required: true
+      - name: key
+        in: query
+        description: The key; empty in a stream without `key_field`.
+        example: web-1
+        schema:
+          type: string
+          minLength: 0
+      - name: horizon
+        in: query
+        description: 'Seconds from the key''s latest record, up to two weeks. Default: a day.'
+        schema:
+          anyOf:
+          - type: number
+            exclusiveMinimum: 0
+          - type: string
+            pattern: ^( *(\d+(?:\.\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)(?![a-z]))+$
+            maxLength: 64
+      - name: level
+        in: query
+        description: 'The share of single records that the band should hold. Default: 0.9.'
+        schema:
+          type: number
+          exclusiveMinimum: 0
+          exclusiveMaximum: 1
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Forecast'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '409':
+          $ref: '#/components/responses/Problem409'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '429':
+          $ref: '#/components/responses/Problem429'
+        '503':
+          $ref: '#/components/responses/Problem503'
   /v1/streams/{name}/alerts:
     get:
       operationId: list_alerts
@@ -5754,6 +5818,63 @@ components:
       - recent
       - records
       - state
+      additionalProperties: false
+    FieldForecast:
+      type: object
+      properties:
+        expected:
+          type: array
+          items:
+            type:
+            - number
+            - 'null'
+        low:
+          type: array
+          items:
+            type:
+            - number
+            - 'null'
+        high:
+          type: array
+          items:
+            type:
+            - number
+            - 'null'
+        ceiling:
+          type: number
+        floor:
+          type: number
+        reaches_at:
+          type:
+          - string
+          - 'null'
+          description: 'If it has a limit: when its trend will reach it, or null if not within two weeks.'
+      required:
+      - expected
+      - high
+      - low
+      additionalProperties: false
+    Forecast:
+      type: object
+      properties:
+        key:
+          type: string
+        level:
+          type: number
+        times:
+          type: array
+          description: Evenly spaced, after the key's latest record.
+          items:
+            type: string
+        fields:
+          type: object
+          additionalProperties:
+            $ref: '#/components/schemas/FieldForecast'
+      required:
+      - fields
+      - key
+      - level
+      - times
       additionalProperties: false
     AlertList:
       type: object

@@ -42,14 +42,14 @@ names = st.sampled_from(["__name__", "metric", "a.b", "a_b", "1", "é", "job", "
 
 @given(st.dictionaries(names, st.text('ab"\\\n,=.}é', min_size=1)))
 def test_any_labels_are_written_as_prometheuss_own_parser_reads_them(labels):
-    text = b"".join(exposition([series_bands([key_of(labels)], np.ones((6, 1, 1)))])).decode()
+    text = b"".join(exposition([series_bands([key_of(labels)], np.ones((len(FAMILIES), 1, 1)))])).decode()
     assert parsed(text) == {(family, *sorted(exported(labels).items())): 1 for family in FAMILIES}
     assert sorted(exported(labels).values()) == sorted(labels.values())
 
 
 def test_series_whose_labels_get_one_name_stay_apart():
     keys = ['up{a_b="1",z="2"}', 'up{a.b="1",z="2"}', 'up{a-b="1",z="2"}', 'up{a.b="alone"}']
-    text = b"".join(exposition([series_bands([key], np.ones((6, 1, 1))) for key in keys])).decode()
+    text = b"".join(exposition([series_bands([key], np.ones((len(FAMILIES), 1, 1))) for key in keys])).decode()
     labels = [dict(sample[1:]) for sample in parsed(text) if sample[0] == "amiss_value"]
     assert [each.get("amiss_series") for each in labels] == [None, *keys[1:3], None]
 
@@ -60,7 +60,10 @@ def test_other_keys_have_key_and_field_and_no_band_until_they_are_warm(anywhere,
     records = [{"host": 'a"', "cpu": cpu, "mem": mem} for cpu, mem in np.random.default_rng(0).normal(50, 1, (300, 2))]
     anywhere.post(f"{stream}/records", [*records, {"host": 'a"', "cpu": 500, "mem": 50}, {"host": "b", "cpu": 1}])
     found = scrape(anywhere, stream)
-    value, expected, low, high, score, alerting = (found[each, ("field", "cpu"), ("key", 'a"')] for each in FAMILIES)
+    value, expected, low, high, score, alerting, to_limit = (
+        found.get((each, ("field", "cpu"), ("key", 'a"'))) for each in FAMILIES
+    )
+    assert to_limit is None
     latest = anywhere.get(f"{stream}/key", key='a"')["recent"][-1]
     assert (value, alerting, low < 50 < high < 60) == (500, 1, True)
     assert (expected, score) == pytest.approx((latest["expected"]["cpu"], latest["score"]), rel=1e-2)

@@ -19,6 +19,7 @@ from amiss.web.auth import Role
 from amiss.web.endpoints import Call, Operation, endpoint
 from amiss.web.etags import IF_MATCH, IF_NONE_MATCH, condition_of, tagged
 from amiss.web.reply import Reply
+from amiss.web.schemas import forecasts
 from amiss.web.schemas import streams as schemas
 from amiss.web.schemas.common import Paging
 
@@ -110,6 +111,20 @@ def get_key(call: Call, name: str) -> bytes:
     """Read one key's records, scores and expected range: the latest, or those of a range of time."""
     check_range(options := call.options())
     return call.service.streams.ask(name, keys.get, options.get("key", ""), options.get("since"), options.get("until"))
+
+
+@endpoint(
+    blueprint,
+    "GET",
+    f"{_STREAM}/forecast",
+    Operation(Role.SCORING, {200: forecasts.Forecast}, forecasts.ForecastOptions),
+)
+def get_forecast(call: Call, name: str) -> bytes:
+    """Forecast one key's fields, with a band for single records, and tell when each will reach its limit."""
+    options = {"key": "", "horizon": forecasts.HORIZON, "level": forecasts.LEVEL} | call.options()
+    if options["horizon"] > forecasts.LONGEST_HORIZON:
+        raise Unusable(f"horizon must be at most two weeks, which is {forecasts.LONGEST_HORIZON} seconds")
+    return call.service.streams.ask(name, keys.forecast, options["key"], options["horizon"], options["level"])
 
 
 @endpoint(blueprint, "DELETE", f"{_STREAM}/key", Operation(Role.ADMIN, {204: None}, schemas.KeyOption))

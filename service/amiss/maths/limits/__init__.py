@@ -11,12 +11,10 @@ import numpy as np
 
 from amiss.maths.compiling import cached_njit
 
-LAST_TIME, STRIKES, CALM, CROSSINGS, FIRING = range(STATE_SIZE := 5)
+LAST_TIME, STRIKES, CALM, CROSSINGS, FIRING, LAST_HOUR = range(STATE_SIZE := 6)
 """A key's state. FIRING has a bit for each field that its open alert is about."""
 
-LOOK_SECONDS = 3600
-"""How often a key's trend is looked at, by its records' times."""
-
+_HOUR, _FAR_HOURS = 3600, 6
 _CALM_SECONDS, _MOST_CROSSINGS, _REMEMBERED = 600.0, 3, 6
 _RECORD_SECONDS = 10.0, 200.0
 """The least and the most calm time that one record stands for, so an alert takes 3 to 60 records to close."""
@@ -31,7 +29,9 @@ class Signal(IntEnum):
     """The record opens an alert, or adds a field to the open one."""
     CLEARED = 2
     LOOK_AHEAD = 4
-    """It is the key's first in a new hour. Keys' hours are staggered, to spread the work."""
+    """It is the key's first in a new hour that may alert. Keys' hours are staggered, to spread the work."""
+    LOOK_FAR = 8
+    """The same for a quarter of a day."""
 
 
 class Limits(NamedTuple):
@@ -63,7 +63,7 @@ def watch(
     """
     signals = np.zeros(len(rows), np.uint8)
     # One layout and writable arrays, so that the loop is compiled only once.
-    rows, times, values = (np.require(each, requirements="CW") for each in (rows, times, values))
+    rows, times, values = (np.require(each, requirements=("C", "W")) for each in (rows, times, values))
     _watch(states, *limits, policies, rows, times, values, counted, may_alert, timed, signals)
     return signals
 
@@ -78,7 +78,20 @@ def compile_loop() -> None:
 
 
 @cached_njit()
-def _watch(states, ceilings, floors, alert_after, policies, rows, times, values, counted, may_alert, timed, signals):
+def _watch(
+    states: np.ndarray,
+    ceilings: np.ndarray,
+    floors: np.ndarray,
+    alert_after: np.ndarray,
+    policies: np.ndarray,
+    rows: np.ndarray,
+    times: np.ndarray,
+    values: np.ndarray,
+    counted: np.ndarray,
+    may_alert: np.ndarray,
+    timed: bool,
+    signals: np.ndarray,
+) -> None:
     for i in range(len(rows)):
         row, policy = rows[i], policies[rows[i]]
         passed, present, is_near = 0, 0, False
@@ -90,10 +103,12 @@ def _watch(states, ceilings, floors, alert_after, policies, rows, times, values,
                 is_near |= value > ceiling - _NEAR * abs(ceiling) or value < floor + _NEAR * abs(floor)
         if not (present and counted[i]):
             continue
-        last, phase, firing = states[row, LAST_TIME], row * _GOLDEN_RATIO % 1, int(states[row, FIRING])
-        states[row, LAST_TIME] = times[i]
-        if np.floor(times[i] / LOOK_SECONDS + phase) != np.floor(last / LOOK_SECONDS + phase):
-            signals[i] = Signal.LOOK_AHEAD.value
+        last, last_hour, firing = states[row, LAST_TIME], states[row, LAST_HOUR], int(states[row, FIRING])
+        turn = row * _GOLDEN_RATIO
+        states[row, LAST_TIME], hour = times[i], np.floor(times[i] / _HOUR + _FAR_HOURS * (turn - np.floor(turn)))
+        if may_alert[i] and hour != last_hour:
+            is_far = hour // _FAR_HOURS != last_hour // _FAR_HOURS
+            states[row, LAST_HOUR], signals[i] = hour, Signal.LOOK_AHEAD.value | Signal.LOOK_FAR.value * is_far
         if passed and (firing or may_alert[i]):
             states[row, CROSSINGS] += states[row, CALM] > 0 or not states[row, CROSSINGS]
             states[row, STRIKES], states[row, CALM] = states[row, STRIKES] + 1, 0

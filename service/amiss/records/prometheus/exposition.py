@@ -21,6 +21,7 @@ FAMILIES = {
     "amiss_high": "The upper end of the expected range.",
     "amiss_score": "The score of the key's latest record.",
     "amiss_alerting": "1 while the key has an open alert, else 0.",
+    "amiss_seconds_to_limit": "Until a steady trend reaches the ceiling or floor, within two weeks; 0 once past it.",
 }
 
 # Most keys are already in the text format, but for their name.

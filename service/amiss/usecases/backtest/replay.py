@@ -147,6 +147,7 @@ class Replay:
 
     def _note_alert(self, alert: Document) -> None:
         noted = self.alerts.setdefault(alert["id"], {"index": None, "closed_index": None})
+        noted |= {"reaches_at": alert["reaches_at"]} if "reaches_at" in alert else {}
         noted |= {name: alert[name] for name in _TOLD} | ({} if self.definition.timed else dict.fromkeys(_TIMES))
 
     def _note_fields(self, names: Sequence[str]) -> None:

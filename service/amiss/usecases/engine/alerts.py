@@ -43,6 +43,11 @@ def blamed(
     return [field | {"rate": rates.get(field["name"]), "stuck": field["name"] in frozen} for field in worst]
 
 
+def limits_named(alert: Document | None) -> set[tuple[str, str]]:
+    """Each field's name, and `ceiling` or `floor`."""
+    return {(field["name"], side) for field in alert["fields"] for side in SIDES if side in field} if alert else set()
+
+
 def surprise_of(fields: Sequence[Document]) -> float:
     """How far the farthest field is from what was expected, where the edge of its range is 1.
 

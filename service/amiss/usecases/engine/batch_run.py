@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from amiss.usecases.engine.engine import Engine
 
 _RECORDS_AT_A_TIME, _VALUES_AT_A_TIME = 4096, 65_536
+# Keys look ahead after each piece, whose records must not have pushed the earlier ones out of the history.
+_RECORDS_WITH_LIMITS = 1024
 _NEW_BYTES_AT_A_TIME = 1 << 23
 # Each record may have its key invert a matrix, at a cost of its fields cubed.
 _CUBES_AT_A_TIME = 1 << 27
@@ -54,6 +56,8 @@ class BatchRun:
         usable = self._batch.usable()
         d = self._keys.d
         size = min(_RECORDS_AT_A_TIME, _VALUES_AT_A_TIME // d + 1, _CUBES_AT_A_TIME // d**3 + 1)
+        if self._ledger.rules.has_limits and len(usable) > _RECORDS_WITH_LIMITS * len(self._keys.rows) / 4:
+            size = min(size, _RECORDS_WITH_LIMITS)
         names = stored_spellings(self._batch.keys_at(usable), self._ledger.definition, self._keys.rows)
         rows = self._keys.find(names) if self._mode and 0 < len(names) <= len(self._keys.rows) else None
         are_known = rows is not None and rows.min() >= 0
@@ -159,7 +163,7 @@ class BatchRun:
         judged = self._ledger.advance(records, indices, self._now, self._now - status.downtime, is_history)
         self.outcome.add_results(indices, judged.results)
         events = Events(self._engine, rows, judged, self._now, self._followed)
-        for at, alert in self._alerts(events, judged):
+        for at, alert in self._alerts(events, rows, judged):
             self.outcome.alerts.append(alert | {"index": int(indices[at])})
         events.follow_tails()
         if long_open := open_alerts.due_to_gather(rows):
@@ -174,13 +178,12 @@ class BatchRun:
         if self._watcher:
             self._watcher(indices, rows, judged.results)
 
-    def _alerts(self, events: Events, judged: Judged) -> Iterator[tuple[int, Document]]:
+    def _alerts(self, events: Events, rows: np.ndarray, judged: Judged) -> Iterator[tuple[int, Document]]:
         """Those of every kind that open or close, each with its record's place in the piece."""
         ends_silences = bool(self._engine.open_alerts.open[SILENCE] and self._mode & detector.ALERT)
         if judged.results.events or ends_silences:
             yield from events.follow(ends_silences)
-        if judged.signals is not None and np.count_nonzero(judged.signals):
-            yield from limit_alerts.follow(self._engine, events, judged.signals)
+        yield from limit_alerts.follow(self._engine, events, rows, judged)
 
     def _restarted(self, rows: np.ndarray, starts: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Which records' counters began between their key's previous record and their own time."""

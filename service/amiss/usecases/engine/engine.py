@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 _ALERT_BYTES = 2000
 _MOST_TYPES = 50_000
+_ABOUT_LIMITS = ("ceiling", "floor", "rules", "warn_ahead")
 
 
 @dataclass
@@ -174,11 +175,12 @@ class Engine:
         old, new = self.definition.settings, definition.settings
         if old.query and new.query and not old.asks_the_same(new):  # The same labels now mean something else.
             self.forget_rows(keys.used.nonzero()[0], now)
-        quiet = self.quiet
+        quiet, fields = self.quiet, self.definition.fields
         self.define(definition)
         if self.quiet is not quiet:
             self.quiet.remark_history(quiet, self.ledger, now)
-        limit_alerts.close_outdated(self, now)
+        if fields != definition.fields or any(getattr(old, name) != getattr(new, name) for name in _ABOUT_LIMITS):
+            limit_alerts.close_outdated(self, now)
         clock.schedule(self, now)
 
     def row_of(self, key: str) -> int:

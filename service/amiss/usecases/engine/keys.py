@@ -10,6 +10,7 @@ import numpy as np
 from amiss.maths import history
 from amiss.maths.allocation import lazy_zeros
 from amiss.maths.detector import States
+from amiss.maths.forecasting.reaching import OUTLOOK_SIZE
 from amiss.maths.limits import STATE_SIZE
 from amiss.records.pacing import slices
 from amiss.settings import Limits
@@ -49,6 +50,7 @@ class Keys:
         self.end_time = np.zeros(capacity)
         """When its sender said that it ended, or 0 if it goes on."""
         self.limit_state = np.zeros((capacity, STATE_SIZE))
+        self.outlook = np.zeros((capacity, OUTLOOK_SIZE))
 
     @property
     def judged_fields(self) -> int:

@@ -12,23 +12,36 @@ from amiss.records.times import iso_seconds
 from amiss.usecases.engine import alerts
 from amiss.usecases.engine.alerts import FORECAST, LIMIT
 from amiss.usecases.engine.events import Events
-from amiss.usecases.engine.ledger import Ledger
+from amiss.usecases.engine.forecast_alerts import Looks
+from amiss.usecases.engine.ledger import Judged, Ledger
 from amiss.usecases.engine.open_alerts import ALERTS_AT_A_TIME
 from amiss.usecases.replies import Document
 
 if TYPE_CHECKING:
     from amiss.usecases.engine.engine import Engine
 
+_RECORDS_AT_A_TIME = 20
 
-def follow(engine: "Engine", events: Events, signals: np.ndarray) -> Iterator[tuple[int, Document]]:
-    """Each alert that opens or closes, with its record's place in the piece."""
-    for piece in in_pieces((signals & (Signal.PASSED | Signal.CLEARED)).nonzero()[0].tolist(), ALERTS_AT_A_TIME):
+
+def follow(engine: "Engine", events: Events, rows: np.ndarray, judged: Judged) -> Iterator[tuple[int, Document]]:
+    """Each limit or forecast alert that opens or closes, with its record's place in the piece."""
+    if (signals := judged.signals) is None or not np.count_nonzero(signals):
+        return
+    looks_ahead = engine.definition.settings.warn_ahead and np.count_nonzero(signals & Signal.LOOK_AHEAD)
+    looks = Looks(engine, events, rows, judged, signals) if looks_ahead else None
+    due = set(looks.places_due().tolist() if looks else ())
+    crossings = (signals & (Signal.PASSED | Signal.CLEARED)).nonzero()[0].tolist()
+    for piece in in_pieces(sorted(due.union(crossings)), _RECORDS_AT_A_TIME):
         for at in piece:
-            row = events.row_at(at)
+            row = int(rows[at])
             if signals[at] & Signal.PASSED:
                 yield from ((at, alert) for alert in _passed(engine, events, row, at))
-            elif alert := engine.open_alerts.open[LIMIT].get(row):
+            elif signals[at] & Signal.CLEARED and (alert := engine.open_alerts.open[LIMIT].get(row)):
                 yield at, events.close(alert, alerts.RECOVERED, at)
+            if looks and at in due:
+                yield from ((at, alert) for alert in looks.follow(at))
+    if looks:
+        looks.store()
 
 
 def _passed(engine: "Engine", events: Events, row: int, at: int) -> Iterator[Document]:
@@ -59,7 +72,7 @@ def limits_of(ledger: Ledger, row: int) -> dict[str, dict[str, float]]:
 
 
 def close_outdated(engine: "Engine", now: float) -> None:
-    """After a change of settings. A key that is past its new limit opens another alert with its next record."""
+    """After a change of limits or fields. A key that is past its new limit opens another alert with its next record."""
     ledger, open_alerts = engine.ledger, engine.open_alerts
     held = [*open_alerts.open[LIMIT].items(), *open_alerts.open[FORECAST].items()]
     for piece in in_pieces(held, ALERTS_AT_A_TIME):
@@ -74,6 +87,11 @@ def close_outdated(engine: "Engine", now: float) -> None:
                 time = max(float(ledger.keys.limit_state[row, limits.LAST_TIME]), iso_seconds(alert["time"]))
                 open_alerts.end(row, alert, alerts.RECONFIGURED, time, now)
     match_states(engine, np.arange(engine.row_count), fields_moved=True)
+    if len(rows := ledger.keys.limit_state[: engine.row_count, limits.LAST_HOUR].nonzero()[0]):
+        states = ledger.keys.limit_state[rows]
+        states[:, limits.LAST_HOUR] = 0  # So each key looks ahead with its next record.
+        ledger.assign(rows, "limit_state", states)
+        ledger.assign(rows, "outlook", np.zeros_like(ledger.keys.outlook[rows]))
 
 
 def match_states(engine: "Engine", rows: np.ndarray, fields_moved: bool = False) -> None:

@@ -13,6 +13,7 @@ from amiss.usecases.engine import alerts, key_charts
 from amiss.usecases.engine.alerts import SILENCE
 from amiss.usecases.engine.engine import Engine
 from amiss.usecases.engine.followed import Followed
+from amiss.usecases.engine.forecast_alerts import seconds_to_limit
 from amiss.usecases.replies import Document
 
 _KEYS_SEARCHED_AT_A_TIME = 5000
@@ -32,6 +33,8 @@ class Latest(NamedTuple):
     high: np.ndarray
     score: np.ndarray
     alerting: np.ndarray
+    seconds_to_limit: np.ndarray
+    """(m, d)."""
 
 
 def list_keys(engine: Engine, limit: int, cursor: str | None, contains: str = "", state: str | None = None) -> Document:
@@ -83,7 +86,7 @@ def latest(engine: Engine, start: int, stop: int, followed: Followed | None = No
     alerting = np.zeros(len(rows), bool)
     for by_row in (by_row for kind, by_row in engine.open_alerts.open.items() if by_row and kind != SILENCE):
         alerting |= np.fromiter(map(by_row.__contains__, rows.tolist()), bool, len(rows))
-    return Latest(names, fields, value, expected, low, high, scores, alerting)
+    return Latest(names, fields, value, expected, low, high, scores, alerting, seconds_to_limit(engine, rows))
 
 
 def _explained(engine: Engine, rows: np.ndarray, followed: Followed | None) -> Sequence[np.ndarray]:

@@ -34,6 +34,6 @@ def _latest(owner: Owner, start: int) -> tuple[Any, ...]:
     stop = start + _VALUES_AT_A_TIME // len(owner.definition.fields or [""]) + 1
     if start >= owner.engine.row_count:
         return [], [], None, False, None
-    keys, fields, *band, score, alerting = views.latest(owner.engine, start, stop, owner.followed)
-    numbers = np.array(np.broadcast_arrays(*band, score[:, None], alerting[:, None]), float)
+    keys, fields, *band, score, alerting, to_limit = views.latest(owner.engine, start, stop, owner.followed)
+    numbers = np.array(np.broadcast_arrays(*band, score[:, None], alerting[:, None], to_limit), float)
     return keys, fields, numbers, owner.definition.holds_series, stop if stop < owner.engine.row_count else None

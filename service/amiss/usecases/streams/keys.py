@@ -5,7 +5,7 @@ from typing import Any
 
 from amiss.records.times import iso_seconds
 from amiss.store.catalog import Page
-from amiss.usecases.engine import views
+from amiss.usecases.engine import forecasts, views
 from amiss.usecases.engine.alerts import key_digest
 from amiss.usecases.replies import Document, to_json
 from amiss.usecases.streams.operations import operation
@@ -22,6 +22,11 @@ def list_keys(owner: Owner, limit: int, cursor: str | None, filters: dict[str, A
 @operation(changes=False)
 def get(owner: Owner, key: str, since: float | None, until: float | None) -> bytes:
     return to_json(views.get_key(owner.engine, key, since, until, owner.followed, _stretches(owner, key, since, until)))
+
+
+@operation(changes=False)
+def forecast(owner: Owner, key: str, horizon: float, level: float) -> bytes:
+    return to_json(forecasts.of_key(owner.engine, key, horizon, level))
 
 
 def _stretches(owner: Owner, key: str, since: float | None, until: float | None) -> Iterator[bytes]:

@@ -1,0 +1,1 @@
+"""Forecasts and warnings of limits: how right they are, and what they cost."""
