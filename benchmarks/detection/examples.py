@@ -17,11 +17,11 @@ from benchmarks.detection.network import log_odds
 from benchmarks.detection.replay import replay
 from benchmarks.detection.suites import TOLERANCE, Series, incidents
 
-_QUIET_STRETCH = 240  # Records.
+_QUIET_STRETCH = 120  # Records.
 _AFTERMATH = 30  # Records after an incident, which are in no bag.
 _LONGEST_WAIT = 60  # Records of a labelled incident in which its alert should open.
 _STALE_EPISODE = 12  # Records into a false episode, after which the field shows nothing that could open an alert.
-_CANDIDATES = 6, 24  # That a quiet bag and an incident keep.
+_CANDIDATES = 4, 24  # That a quiet bag and an incident keep.
 _TELLING = [place for place, name in enumerate(FEATURES) if name.endswith(("/usual", "/ordinary"))]
 
 
@@ -58,7 +58,7 @@ def _examples(series: Series, windows: np.ndarray, settled: int, settings: Setti
     replay(series, settings, work)
     journal = work.alarms.journal[: work.alarms.journal_length[0]]
 
-    bag_of = len(windows) + np.arange(n) // (_QUIET_STRETCH if series.history else max(n // 24, _QUIET_STRETCH))
+    bag_of = len(windows) + np.arange(n) // (_QUIET_STRETCH if series.history else max(n // 32, _QUIET_STRETCH))
     bag_of[:settled] = -1
     for first, last in zip(*incidents(series.labels), strict=True):
         bag_of[max(first - TOLERANCE, 0) : last + _AFTERMATH] = -1

@@ -15,7 +15,7 @@ from benchmarks.detection.made import everyday, practice, workloads
 from benchmarks.detection.made.composed import composed
 from benchmarks.detection.made.kit import Situation, draws
 from benchmarks.detection.made.noise import NOISE, noise_series
-from benchmarks.detection.network import Bags, Recipe, fit_network
+from benchmarks.detection.network import Bags, Recipe, fit_networks
 from benchmarks.detection.plain import with_plain_faults
 from benchmarks.detection.replay import settings_for
 from benchmarks.detection.suites import SERVICES, SUITES, Series, load
@@ -25,24 +25,25 @@ FIRST_FITTED_SEED = 1000  # Those below are left for reports.
 MADE = {
     "composed": ([composed], 1500),
     "everyday": (everyday.KINDS, 14),
+    "varied": (everyday.VARIED, 36),
     "workloads": (workloads.KINDS, 8),
     "long": (practice.LONG_KINDS, 14),
-    "short": (practice.SHORT_KINDS, 120),
+    "short": (practice.SHORT_KINDS, 300),
     "young": (practice.YOUNG_KINDS, 120),
 }
-# What an incident and a quiet stretch count for. The small suites count for more, or the two large ones would drown them.
+# What an incident and a quiet stretch count for. Small suites count for more, or the large ones would drown them.
 WEIGHTS = {
-    "kpi": (1.5, 1),
+    "kpi": (2, 1),
     "wsd": (3, 2),
     "cloud": (9, 4),
-    "nab": (20, 3),
+    "nab": (36, 2.5),
     "smd": (9, 4),
-    "asd": (9, 4),
+    "asd": (14, 4),
     "skab": (9, 4),
 }
-WEIGHTS |= {SERVICES: (5, 2), "plain": (5, 0), "composed": (2, 2), "everyday": (12, 6), "workloads": (6, 4)}
-WEIGHTS |= {"long": (6, 6), "short": (4, 4), "young": (1.5, 1.5), "noise": (0, 10)}
-_DOUBTS = 0.05, 0.01  # Public labels mark some incidents that no value shows, and miss some that are plain.
+WEIGHTS |= {SERVICES: (8, 2), "plain": (22, 0), "composed": (2.5, 2), "everyday": (12, 6), "varied": (12, 6)}
+WEIGHTS |= {"workloads": (6, 4), "long": (10, 6), "short": (6, 4), "young": (2.5, 2), "noise": (0, 12)}
+_DOUBTS = 0.03, 0.005  # Public labels mark some incidents that no value shows, and miss some that are plain.
 # The fields, seconds between records, and records of each shape of noise.
 _NOISES = ((1, 60, 60_000), (8, 60, 12_000), (1, 15, 20_000), (1, 300, 15_000), (1, 3600, 3000), (8, 300, 3000))
 _LABELLED_IN_WINDOWS = ("nab", "cloud", "skab", SERVICES)  # An incident may show only late in its label.
@@ -67,10 +68,10 @@ def gather(suites: Suites, classifier: np.ndarray | None = None) -> list[Part]:
     That knows only made series. So no label of one real series shapes the features of another, and any can be held out.
     """
     if classifier is None:
-        never = classifiers.from_document(
-            {"features": {}, "first_bias": 0, "second": 0, "second_bias": 0, "output": 0, "bias": -99}
-        )
-        classifier = classifiers.from_document(fit(list(_made_parts(never, 0.4)), lambda _: True, Recipe(epochs=15)))
+        never = np.zeros(1, classifiers.Network.dtype)
+        never["bias"] = -np.inf
+        rough = fit(list(_made_parts(never, 0.3)), lambda _: True, Recipe(epochs=20, networks=2))
+        classifier = classifiers.from_document(rough)
     return [*_real_parts(suites, classifier), *_made_parts(classifier, 1)]
 
 
@@ -82,7 +83,7 @@ def fit(parts: list[Part], is_used: Callable[[Part], bool], recipe: Recipe) -> d
     weights = np.array([WEIGHTS[part.source] for part in used])[owners, 1 - is_incident]
     doubts = np.array([part.source == part.suite for part in used])[owners] * np.take(_DOUBTS, 1 - is_incident)
     features = np.vstack([part.examples.features for part in used])
-    return fit_network(Bags(features, np.flatnonzero(is_first), is_incident, weights, doubts), recipe)
+    return fit_networks(Bags(features, np.flatnonzero(is_first), is_incident, weights, doubts), recipe)
 
 
 def first_half(series: Series) -> Series:
@@ -98,13 +99,15 @@ def _real_parts(suites: Suites, classifier: np.ndarray) -> Iterator[Part]:
             settings = settings_for(series, classifier=classifier)
             yield Part(suite, suite, place, examples.of_labelled(series, suite in _LABELLED_IN_WINDOWS, settings))
             for seed in range(FIRST_FITTED_SEED, FIRST_FITTED_SEED + (1 if suite == "wsd" else 4)):
-                if series.values.shape[1] == 1 and (faulty := with_plain_faults(series, seed)):
+                if series.values.shape[1] == 1 and (faulty := with_plain_faults(series, seed, outages=0.2)):
                     yield Part("plain", suite, place, examples.of_situation(*faulty, settings))
 
 
 def _made_parts(classifier: np.ndarray, share: float) -> Iterator[Part]:
     for group, (kinds, count) in MADE.items():
-        for situation, series in draws(kinds, range(FIRST_FITTED_SEED, FIRST_FITTED_SEED + round(share * count))):
+        for situation, series in draws(
+            kinds, FIRST_FITTED_SEED * (1 + (group == "varied")) + np.arange(round(share * count))
+        ):
             yield Part(
                 group, None, 0, examples.of_situation(situation, series, settings_for(series, classifier=classifier))
             )
@@ -118,14 +121,8 @@ def _made_parts(classifier: np.ndarray, share: float) -> Iterator[Part]:
 
 
 def write_classifier(document: dict) -> None:
-    """A line for each feature, so that the file can be read."""
-    named = ",\n".join(f"{json.dumps(name)}:{_compact(row)}" for name, row in document["features"].items())
-    rest = ",\n".join(f'"{name}":{_compact(part)}' for name, part in document.items() if name != "features")
-    classifiers.FILE.write_text(f'{{"features":{{\n{named}\n}},\n{rest}\n}}\n')
-
-
-def _compact(numbers: list) -> str:
-    return json.dumps(numbers, separators=(",", ":"))
+    """A line for each feature and each other part, so that the file can be read."""
+    classifiers.FILE.write_text(json.dumps(document, separators=(",", ":")).replace(',"', ',\n"') + "\n")
 
 
 @click.command(help=__doc__)

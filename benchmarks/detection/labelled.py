@@ -1,41 +1,66 @@
-"""The figures on the labelled suites. Each series is judged by a rule that was fitted without it."""
+"""The figures on the labelled suites. Each series is judged by a classifier that was fitted without it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from amiss.maths.detector import Settings
-from amiss.maths.detector.rule import Rule
 from benchmarks.detection.fit import Suites
+from benchmarks.detection.plain import caught, with_plain_faults
 from benchmarks.detection.replay import opened, opening_rows, replay, settings_for
-from benchmarks.detection.suites import TOLERANCE, Series, alert_f1, nab_score, nab_tally, tally
+from benchmarks.detection.suites import SUITES, TOLERANCE, Series, alert_f1, nab_score, nab_tally, tally
 from benchmarks.detection.verdicts import openings_with_verdicts
 
-RuleFor = Callable[[str, int], Rule]
+ClassifierFor = Callable[[str, int], np.ndarray]
 """From a suite's name and a series' place in it."""
 Row = dict[str, str]
 
 
-def tallies(suites: Suites, rule_for: RuleFor, sensitivity: str = "medium", verdicts: bool = False) -> dict:
-    """For each suite, an array with the `tally` of each series."""
+class Run(NamedTuple):
+    series: Series
+    openings: np.ndarray
+    first_fields: np.ndarray
+    """Of each alert."""
+    normal_rows: np.ndarray
+    """How many there were, how many of them were in an alert, and how many others were flagged."""
 
-    def openings(series: Series, settings: Settings) -> np.ndarray:
-        return openings_with_verdicts(series, settings) if verdicts else opening_rows(replay(series, settings))
+
+Runs = dict[str, list[Run]]
+
+
+def run_all(suites: Suites, classifier_for: ClassifierFor, sensitivity: str = "medium") -> Runs:
+    def run(series: Series, classifier: np.ndarray) -> Run:
+        results = replay(series, settings_for(series, sensitivity, classifier=classifier))
+        is_normal = ~series.labels & (np.arange(len(series.labels)) >= series.history)
+        counts = is_normal, is_normal & results.alerting, is_normal & ~results.alerting & results.flags
+        first_fields = np.array([alert.share.argmax() for alert in opened(results)], int)
+        return Run(series, opening_rows(results), first_fields, np.sum(counts, axis=1))
 
     return {
-        suite: np.array(
-            [
-                tally(series, openings(series, settings_for(series, sensitivity, rule=rule_for(suite, place))))
-                for place, series in enumerate(all_series)
-            ]
-        )
-        for suite, all_series in suites.items()
+        suite: [run(series, classifier_for(suite, at)) for at, series in enumerate(each)]
+        for suite, each in suites.items()
     }
+
+
+def tallies(runs: Runs) -> dict[str, np.ndarray]:
+    """For each suite, the `tally` of each series."""
+    return {suite: np.array([tally(run.series, run.openings) for run in each]) for suite, each in runs.items()}
+
+
+def tallies_with_verdicts(suites: Suites, classifier_for: ClassifierFor) -> dict[str, np.ndarray]:
+    def judged(suite: str) -> Iterator[np.ndarray]:
+        for place, series in enumerate(suites[suite]):
+            yield tally(
+                series, openings_with_verdicts(series, settings_for(series, classifier=classifier_for(suite, place)))
+            )
+
+    return {suite: np.array(list(judged(suite))) for suite in suites}
 
 
 def f1_row(counts: dict[str, np.ndarray], which: slice = slice(None)) -> Row:
     scores = {suite: alert_f1(each[which].sum(axis=0)) for suite, each in counts.items()}
-    return {name: f"{score:.2f}" for name, score in (scores | {"mean": np.mean(list(scores.values()))}).items()}
+    scores["mean of 7"] = np.mean([scores[suite] for suite in SUITES])
+    return {name: f"{score:.2f}" for name, score in scores.items()}
 
 
 def count_rows(counts: dict[str, np.ndarray]) -> dict[str, Row]:
@@ -45,24 +70,39 @@ def count_rows(counts: dict[str, np.ndarray]) -> dict[str, Row]:
     return rows | {"Alerts for each caught": {suite: f"{total[3] / total[1]:.2f}" for suite, total in totals.items()}}
 
 
-def flag_and_cause_rows(suites: Suites, rule_for: RuleFor, causes: Callable[[Series], list]) -> dict[str, Row]:
-    flagged, blamed = {}, {}
+def normal_time_rows(runs: Runs) -> dict[str, Row]:
+    totals = {suite: np.sum([run.normal_rows for run in each], axis=0) for suite, each in runs.items()}
+    return {
+        "Normal rows in an alert": {suite: f"{total[1] / total[0]:.1%}" for suite, total in totals.items()},
+        "Other normal rows flagged": {
+            suite: f"{total[2] / (total[0] - total[1]):.2%}" for suite, total in totals.items()
+        },
+    }
+
+
+def cause_row(runs: Runs, causes: Callable[[Series], list]) -> Row:
+    row = {}
+    for suite, each in runs.items():
+        named = [
+            field in fields
+            for run in each
+            for first, last, fields in causes(run.series)
+            for field in run.first_fields[(run.openings >= first - TOLERANCE) & (run.openings <= last + TOLERANCE)][:1]
+        ]
+        row[suite] = f"{sum(named)} of {len(named)}" if named else ""
+    return row
+
+
+def nab(runs: Runs) -> float:
+    return nab_score(np.sum([nab_tally(run.series, run.openings) for run in runs["nab"]], axis=0))
+
+
+def plain_row(suites: Suites, classifier_for: ClassifierFor) -> Row:
+    totals = {}
     for suite, all_series in suites.items():
-        flags, named = [], []
         for place, series in enumerate(all_series):
-            verdicts = replay(series, settings_for(series, rule=rule_for(suite, place)))
-            flags.append(verdicts.flags[series.history :][~(series.labels | verdicts.alerting)[series.history :]])
-            for first, last, fields in causes(series):
-                inside = [alert for alert in opened(verdicts) if first - TOLERANCE <= alert.index <= last + TOLERANCE]
-                named += [alert.share.argmax() in fields for alert in inside[:1]]
-        flagged[suite] = f"{np.concatenate(flags).mean():.2%}"
-        blamed[suite] = f"{sum(named)} of {len(named)}" if named else ""
-    return {"Normal rows flagged outside alerts": flagged, "First field is a cause": blamed}
-
-
-def nab(suites: Suites, rule_for: RuleFor, sensitivity: str) -> float:
-    totals = np.zeros(2)
-    for place, series in enumerate(suites["nab"]):
-        verdicts = replay(series, settings_for(series, sensitivity, rule=rule_for("nab", place)))
-        totals += nab_tally(series, opening_rows(verdicts))
-    return nab_score(totals)
+            if series.values.shape[1] == 1 and (faulty := with_plain_faults(series, seed=place)):
+                results = replay(faulty[1], settings_for(series, classifier=classifier_for(suite, place)))
+                totals[suite] = totals.get(suite, 0) + caught(faulty[0], opening_rows(results))
+    totals["all"] = sum(totals.values())
+    return {suite: f"{hits} of {count}, {hits / count:.1%}" for suite, (hits, count) in totals.items()}

@@ -13,13 +13,13 @@ _BATCH = 512
 
 
 class Recipe(NamedTuple):
-    epochs: int = 40
-    learning_rate: float = 0.004
-    decay: float = 0.03
-    dropout: float = 0.05
+    epochs: int = 30
+    learning_rate: float = 0.01
+    decay: float = 0.05
+    dropout: float = 0.02
     """Of the features, so that no one of them is relied on."""
     left_out: tuple[str, ...] = ()
-    seed: int = 0
+    networks: int = 4
 
 
 class Bags(NamedTuple):
@@ -32,7 +32,7 @@ class Bags(NamedTuple):
 
 
 def log_odds(classifier: np.ndarray, features: np.ndarray) -> np.ndarray:
-    return _forward([classifier[part][0] for part in _PARTS], features)[-1]
+    return np.mean([_forward([network[part] for part in _PARTS], features)[-1] for network in classifier], axis=0)
 
 
 def _activated(units: np.ndarray) -> np.ndarray:
@@ -65,9 +65,13 @@ def _gradients(weights: list[np.ndarray], features: np.ndarray, bags: Bags, batc
     ]
 
 
-def fit_network(bags: Bags, recipe: Recipe) -> dict:
+def fit_networks(bags: Bags, recipe: Recipe) -> dict:
     """Returns the classifier's document."""
-    random, features = np.random.default_rng(recipe.seed), bags.features.astype(np.float32)
+    return {"networks": [_fit_network(bags, recipe, np.random.default_rng(seed)) for seed in range(recipe.networks)]}
+
+
+def _fit_network(bags: Bags, recipe: Recipe, random: np.random.Generator) -> dict:
+    features = bags.features.astype(np.float32)
     is_used = np.array([not any(word in name for word in recipe.left_out) for name in FEATURES])
     centre, per_scale = (
         features[::7].mean(axis=0),

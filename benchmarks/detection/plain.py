@@ -10,8 +10,11 @@ from benchmarks.detection.suites import Series
 _FIRST_DAY, _LAST_DAY, _DAYS_APART = 9, 37, 3.5
 
 
-def with_plain_faults(series: Series, seed: int) -> tuple[Situation, Series] | None:
-    """Into the first field, a few days apart, where no label is near. It is None for a series that is too short."""
+def with_plain_faults(series: Series, seed: int, outages: float = 0) -> tuple[Situation, Series] | None:
+    """Into the first field, a few days apart, where no label is near. It is None for a series that is too short.
+
+    `outages` is the share of faults that are a fall to zero instead, where the series has never been near it.
+    """
     random, times = np.random.default_rng([seed, len(series.values)]), series.times
     if times is None or times[-1] - times[0] < (_FIRST_DAY + 1) * DAY or (np.diff(times) < 0).any():
         return None
@@ -34,6 +37,8 @@ def with_plain_faults(series: Series, seed: int) -> tuple[Situation, Series] | N
             values[start:end, 0] += shift * np.minimum(
                 np.linspace(0, 2, end - start + 1)[1:] + (random.random() < 0.5), 1
             )
+            if outages and random.random() < outages and np.nanmin(clean[first:start]) > 0.1 * np.nanmedian(clean):
+                values[start:end, 0] = 0
             faults.append(Incident(int(start), int(end), within=int(end - start - 1), holds=False))
     changed = replace(series, values=values, times=times, labels=labels)
     return (Situation(times, values, faults, settled=np.inf), changed) if faults else None

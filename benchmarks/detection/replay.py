@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from amiss.maths.detector import CLOCK, LIVE, TEACH, Closed, Opened, Policy, Settings, States, Results, advance
+from amiss.maths.detector import CLOCK, LIVE, TEACH, Closed, Opened, Policy, Results, Settings, States, advance
 from amiss.maths.detector.loop import Work
 from benchmarks.detection.suites import Series
 
@@ -19,7 +19,7 @@ def settings_for(series: Series, sensitivity: str = "medium", **changes: object)
         sensitivity=sensitivity,
     )
     default = Settings.default(d, timed=series.times is not None)
-    warm_up = min(default.warm_up, series.history or default.warm_up)
+    warm_up = own.get("warm_up", min(default.warm_up, series.history or default.warm_up))
     return replace(default, warm_up=warm_up, timezone=own.get("timezone", "UTC"), policies=[policy], **changes)
 
 

@@ -43,6 +43,20 @@ def _nab_file(path: Path) -> Series:
     return Series(path.stem, np.array(values, float)[:, None], history, np.array(windows, float) > 0, times)
 
 
+def load_machines(data: Path) -> list[Series]:
+    """Each field of each virtual machine, with two weeks as history. They have no labels."""
+    found = []
+    for path in sorted((data / "machines").iterdir()):
+        with np.load(path) as file:
+            times, names = file["steps"].cumsum().astype(float), sorted(set(file) - {"steps"})
+            history, labels = int(np.searchsorted(times, times[0] + 14 * 86_400)), np.zeros(len(times), bool)
+            found += [
+                Series(f"{path.stem} {name}", file[name].astype(float)[:, None], history, labels, times)
+                for name in names
+            ]
+    return found
+
+
 def causes(data: Path, series: Series) -> list[tuple[int, int, set[int]]]:
     """The first row, last row and fields to blame (from 0) of each incident whose causes were published."""
     path = data / "causes" / f"{series.name}.txt"

@@ -16,9 +16,11 @@ def openings_with_verdicts(series: Series, settings: Settings) -> np.ndarray:
     for piece in map(slice, cuts, cuts[1:]):
         values, times = series.values[piece], None if series.times is None else series.times[piece]
         for event in advance(states, settings, np.zeros(len(values), int), times, values, modes[piece]).events:
+            if event.rehearsed:
+                continue
             if isinstance(event, Opened):
                 openings.append(piece.start + event.index)
             elif isinstance(event, Closed):
                 is_real = series.labels[max(openings[-1] - TOLERANCE, 0) : openings[-1] + TOLERANCE + 1].any()
-                give_verdict(states, 0, "real" if is_real else "noise", event.extent, is_open=False)
+                give_verdict(states, 0, "real" if is_real else "noise", None, event.extent, is_open=False)
     return np.array(openings, int)

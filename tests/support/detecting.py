@@ -29,17 +29,23 @@ class Key:
         return advance(self.states, self.settings, rows, np.asarray(times, float), values, mode, **more)
 
 
+def traffic(times, seed=0, days_off=(5, 6)):
+    by_day = np.sin(np.pi * ((times % DAY / HOUR - 6) / 14).clip(0, 1))
+    is_off = np.isin((times - MONDAY) // DAY % 7, days_off)
+    return np.random.default_rng(seed).poisson(300 + 4000 * by_day * np.where(is_off, 0.4, 1)).astype(float)
+
+
 def noise(n, d=1, seed=0, level=100.0, spread=2.0):
     return np.random.default_rng(seed).normal(level, spread, (n, d))
 
 
-def opened(verdicts):
-    return [event for event in verdicts.events if isinstance(event, Opened)]
+def opened(results):
+    return [event for event in results.events if isinstance(event, Opened) and not event.rehearsed]
 
 
-def openings(verdicts):
-    return [alert.index for alert in opened(verdicts)]
+def openings(results):
+    return [alert.index for alert in opened(results)]
 
 
-def closed(verdicts):
-    return [event for event in verdicts.events if isinstance(event, Closed)]
+def closed(results):
+    return [event for event in results.events if isinstance(event, Closed) and not event.rehearsed]

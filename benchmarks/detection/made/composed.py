@@ -4,6 +4,8 @@ Each has some of a season, growth, wandering and habits, a kind of noise, and on
 sized against what the clean series itself shows.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 from benchmarks.detection.made.kit import DAY, HOUR, MINUTE, START, Incident, Situation, rows, wander
@@ -141,7 +143,7 @@ def _add_faults(random, situation, expected, is_job, step):
     first, clean = max(int(np.searchsorted(times, times[0] + situation.settled)), 210), values.copy()
     count = min((len(times) - first) // 250, 4)
     edges, choice = np.linspace(first, len(times) - 40, max(count, 0) + 1).astype(int), None
-    for earliest, latest in zip(edges, edges[1:], strict=False):
+    for earliest, latest in pairwise(edges):
         if choice is None or choice[3] or random.random() > 0.25:
             choice = (
                 random.choice(list(_FAULTS), p=list(_FAULTS.values())),
@@ -152,6 +154,7 @@ def _add_faults(random, situation, expected, is_job, step):
         else:
             choice = (*choice[:3], True)
         fault, side, luck, _ = choice
+        fault = _skipped if is_job.any() and random.random() < 0.3 else fault
         length = (
             1 + random.integers(3) if fault is _spike else int(min(8 * 12 ** random.random(), (latest - earliest) / 3))
         )
@@ -167,8 +170,14 @@ def _add_faults(random, situation, expected, is_job, step):
         ):
             start = earliest + 1 + random.choice(runs)
             length = int(np.argmin(is_job[start:]))
+        elif fault is _skipped:
+            continue
+        if length < 1:
+            continue
         past = slice(max(start - max(14 * DAY // step, 300), 0), start)
         stretch = _Stretch(random, clean, expected, past, slice(start, start + length), side, luck)
+        gaps = np.diff(np.flatnonzero(np.diff(is_job.astype(int)) == 1))
+        stretch.is_punctual = len(gaps) > 3 and np.ptp(gaps) <= 1 and length * step >= 20 * MINUTE
         if within := fault(stretch):
             values[stretch.rows] = stretch.values.clip(0) if clean.min() >= 0 else stretch.values
             situation.incidents.append(Incident(start, start + length, min(within, length) - 1, holds=False))
@@ -236,13 +245,8 @@ def _ramp(stretch):
 
 def _drop(stretch):
     stretch.side = -1
-    left = stretch.middle * 0.3 * stretch.luck**2
-    return (
-        stretch.middle - left > 1.25 * stretch.reach(0.999)
-        and left < np.quantile(stretch.usual, 0.001) / 2
-        and stretch.move(stretch.middle - left)
-        and 5
-    )
+    left = stretch.middle * 0.5 * max(stretch.luck - 0.4, 0)
+    return left < np.quantile(stretch.usual, 0.001) / 3 and stretch.move(stretch.middle - left) and 7
 
 
 def _noisier(stretch):
@@ -260,25 +264,11 @@ def _frozen(stretch):
 
 def _skipped(stretch):
     """A stretch that is expected to be busy is as quiet as the field usually is."""
-    quiet = np.median(stretch.before)
-    stretch.side = -1
-    is_plain = len(stretch.values) >= 3 and np.quantile(stretch.values, 0.5) > quiet + 3 * np.subtract(
-        *np.quantile(stretch.before, [0.75, 0.25])
-    )
-    is_plain = is_plain and stretch.expected.min() > 0 and stretch.expected.max() < 1.5 * stretch.expected.min()
+    is_plain = len(stretch.values) >= 3 and stretch.values.min() > 2 * np.quantile(stretch.before, 0.7)
     stretch.values[:] = stretch.random.choice(
         stretch.before[stretch.before <= np.quantile(stretch.before, 0.7)], len(stretch.values)
     )
-    return is_plain and np.quantile(stretch.usual, 0.02) > 1.5 * quiet and len(stretch.values)
+    return is_plain and stretch.is_punctual and len(stretch.values)
 
 
-_FAULTS = {
-    _spike: 0.14,
-    _step: 0.28,
-    _slight: 0.1,
-    _ramp: 0.14,
-    _drop: 0.14,
-    _noisier: 0.08,
-    _frozen: 0.05,
-    _skipped: 0.07,
-}
+_FAULTS = {_spike: 0.15, _step: 0.3, _slight: 0.1, _ramp: 0.15, _drop: 0.17, _noisier: 0.08, _frozen: 0.05}

@@ -389,11 +389,11 @@ def daily_visits_collapse(random):
 
 @kind
 def brief_job_skipped(random):
-    times, hour, minutes = clock(random, 24), random.integers(72) / 12, random.choice([15, 15, 20, 30])
-    values = np.zeros(len(times))
+    times, hour, minutes = clock(random, 24, [60, 300, 300]), random.integers(72) / 12, random.choice([15, 15, 20, 30])
+    values, calls = random.poisson(random.choice([0, 0, 0.5]), len(times)).astype(float), 10 ** random.uniform(2, 3.5)
     for day in (*range(22), 23):
         run = values[rows(during(times, day, hour, minutes))]
-        run += random.poisson(300, len(run))
+        run += random.poisson(calls, len(run))
     return Situation(times, values, [during(times, 22, hour, minutes + 30, within=30, holds=False)], settled=6 * DAY)
 
 
@@ -461,3 +461,17 @@ def constant_ticks_up(random):
     times = clock(random, 18, [60, 300, HOUR])
     ticks = np.searchsorted(np.sort(random.uniform(9, 18, random.integers(1, 4))), (times - START) / DAY)
     return Situation(times, round(10 ** random.uniform(4, 8)) + ticks, settled=0, tolerated=0)
+
+
+VARIED = (
+    brief_job_skipped,
+    error_ratio,
+    ratio_of_very_few,
+    latency_creeps,
+    job_that_does_not_run,
+    hourly_orders,
+    all_requests_slow,
+    routine_restarts,
+    cpu_leaves_its_load,
+)
+"""Kinds whose draws differ so much that a fit needs more of them."""

@@ -10,7 +10,7 @@ DAY = 86_400
 
 
 def _times(random, records):
-    return kit.START + random.choice([1, 10, 15, 60, 60, 300]) * np.arange(records)
+    return kit.START + random.choice([0.1, 1, 10, 15, 60, 60, 300, 3600]) * np.arange(records)
 
 
 def _level(random):
@@ -65,6 +65,27 @@ def constant_breaks(random):
     values[at : at + 60] = random.choice([0, level * 3, level * 50]) if level else random.choice([1, 5, 300])
     break_ = kit.Incident(at, at + 60, within=8, alerts=1)
     return kit.Situation(_times(random, len(values)), _among_others(random, values), [break_], settled=0, tolerated=0)
+
+
+def target_goes_down_again(random):
+    """Each outage is news, though there have been one or two before."""
+    values, starts = (
+        np.full(12_000, random.choice([1.0, 1.0, 3.0])),
+        np.sort(random.choice(28, 4, replace=False)) * 400 + 500,
+    )
+    outages = [kit.Incident(start, start + int(4 * 60 ** random.random()), within=3, alerts=1) for start in starts]
+    for outage in outages:
+        values[kit.rows(outage)] = 0
+    return kit.Situation(_times(random, len(values)), values, outages, settled=0, tolerated=0)
+
+
+def short_warm_up(random):
+    """A key that is judged after very few records. Only a far value is news."""
+    warm_up, d = int(16 * 8 ** random.random()), random.choice([1, 1, 2, 4, 8])
+    values, at = random.normal(_level(random), 1, (400, d)), warm_up + int(2 * 100 ** random.random())
+    spikes = [kit.Incident(at, at + 1, within=0)] * (random.random() < 0.4)
+    values[at, 0] += len(spikes) * random.choice([-1, 1]) * 20 * 10 ** random.random()
+    return kit.Situation(_times(random, len(values)), values, spikes, settled=0, settings={"warm_up": warm_up})
 
 
 def relation_breaks(random):
@@ -166,6 +187,26 @@ def first_days_of_a_wave(random):
     return kit.Situation(times, wave.max() * 2 + 10 + wave + noise, settled=0, tolerated=0)
 
 
-YOUNG_KINDS = (stalls, bouts_of_work, changing_load, memory_in_steps, first_days_of_a_wave)
-SHORT_KINDS = (spike_on_a_young_key, small_shift, constant_breaks, relation_breaks)
-LONG_KINDS = (spikes_now_and_then, run_in_long_tailed_noise, weekly_job, growing_product, wandering_level)
+def without_noise(random):
+    """A pattern, a ramp or a wave that is exact, as made by a test or a timer."""
+    steps = np.arange(int(2 * _young(random)))
+    period = random.choice([2, 3, 5, 7, 12, 30, 60, 100])
+    shapes = (
+        np.resize(random.random(period).round(1), len(steps)),
+        steps / 100,
+        np.sin(2 * np.pi * steps / (period + 20)),
+        steps % period,
+    )
+    return _young_and_messy(random, shapes[random.integers(4)] + random.choice([0, 1, 20]) + 1e-3 * (steps == 9))
+
+
+YOUNG_KINDS = (without_noise, stalls, bouts_of_work, changing_load, memory_in_steps, first_days_of_a_wave)
+SHORT_KINDS = (short_warm_up, spike_on_a_young_key, small_shift, constant_breaks, relation_breaks)
+LONG_KINDS = (
+    target_goes_down_again,
+    spikes_now_and_then,
+    run_in_long_tailed_noise,
+    weekly_job,
+    growing_product,
+    wandering_level,
+)

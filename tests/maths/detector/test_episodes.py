@@ -39,13 +39,13 @@ def test_it_stays_open_while_the_trouble_lasts_and_closes_soon_after(step):
     end, soon = 3000 + min(10 * HOUR // step, 4000), max(30, 600 // step)
     values = noise(end + 1500)
     values[3000:end] *= 3
-    verdicts = Key(1, step).post(values)
-    (closing,) = closed(verdicts)
-    assert openings(verdicts) == [3000]
+    results = Key(1, step).post(values)
+    (closing,) = closed(results)
+    assert openings(results) == [3000]
     assert (closing.reason, end <= closing.index <= end + soon) == ("recovered", True)
     assert closing.ended == pytest.approx(MONDAY + step * (end - 1), abs=step)
-    assert verdicts.flags[3000:end].all()
-    assert abs(verdicts.expected[3000:end] - 100).max() < 2
+    assert results.flags[3000:end].all()
+    assert abs(results.expected[3000:end] - 100).max() < 2
 
 
 def test_it_stays_open_for_a_minute_however_fast_records_come():
@@ -58,10 +58,10 @@ def test_a_change_that_stays_is_accepted_after_adapt_after_and_is_then_the_norma
     values = noise(3000)
     values[1000:] += 100
     values[2500:2510] -= 100
-    verdicts = Key(adapt_after=2 * HOUR).post(values)
-    assert [index // 10 for index in openings(verdicts)] == [100, 250]
-    assert (closed(verdicts)[0].index, closed(verdicts)[0].reason) == (1120, "adapted")
-    assert abs(verdicts.expected[1122:2500] - 200).max() < 3
+    results = Key(adapt_after=2 * HOUR).post(values)
+    assert [index // 10 for index in openings(results)] == [100, 250]
+    assert (closed(results)[0].index, closed(results)[0].reason) == (1120, "adapted")
+    assert abs(results.expected[1122:2500] - 200).max() < 3
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -75,11 +75,11 @@ def test_another_fields_failure_supersedes_and_both_are_named():
     values = noise(1400, 3)
     values[1000:1300, 0] += 50
     values[1100:1300, 2] += 200
-    verdicts = Key(3).post(values)
-    assert openings(verdicts) == [1000, 1100]
-    assert (closed(verdicts)[0].index, closed(verdicts)[0].reason) == (1100, "superseded")
-    assert verdicts.alerting[1000:1300].all()
-    assert np.argsort(-opened(verdicts)[1].share).tolist() == [2, 0, 1]
+    results = Key(3).post(values)
+    assert openings(results) == [1000, 1100]
+    assert (closed(results)[0].index, closed(results)[0].reason) == (1100, "superseded")
+    assert results.alerting[1000:1300].all()
+    assert np.argsort(-opened(results)[1].share).tolist() == [2, 0, 1]
 
 
 def test_a_superseded_alert_ended_when_its_own_trouble_did():
@@ -142,12 +142,12 @@ def test_fields_that_part_ways_alert_and_the_range_is_what_the_others_imply():
     load = noise(2100, spread=10)
     values = load + noise(2100, 3, seed=1, level=0, spread=0.3)
     values[2000:2040, 1] += 10
-    verdicts = Key(3).post(values)
-    (alert,) = opened(verdicts)
+    results = Key(3).post(values)
+    (alert,) = opened(results)
     assert (alert.index, alert.share.argmax()) == (2000, 1)
     assert alert.expected[1] == pytest.approx(load[2000, 0], abs=1.5)
     assert alert.value[1] > alert.high[1]
-    assert verdicts.alerting[2000:2040].all()
+    assert results.alerting[2000:2040].all()
 
 
 def test_a_frozen_sensor_alerts_but_a_few_repeated_samples_do_not():
@@ -161,19 +161,19 @@ def test_a_frozen_sensor_alerts_but_a_few_repeated_samples_do_not():
 def test_a_frozen_sensor_is_one_alert_that_says_so(seed):
     values = noise(1000, seed=seed)
     values[600:900] = values[599]
-    verdicts = Key().post(values)
-    (alert,) = opened(verdicts)
+    results = Key().post(values)
+    (alert,) = opened(results)
     assert alert.stuck[0] or not alert.low[0] <= alert.value[0] <= alert.high[0]
-    assert verdicts.alerting[660:900].all()
+    assert results.alerting[660:900].all()
 
 
 def test_every_outage_of_a_target_alerts_and_a_lasting_change_is_accepted():
     values, starts = np.ones(14_000), [600, 1000, 2500, 6000, 11_000]
     for start, length in zip(starts, [3, 300, 20, 20, 3000], strict=True):
         values[start : start + length] = 0
-    verdicts = Key().post(values)
-    assert [index // 10 * 10 for index in openings(verdicts)] == starts
-    assert [each.reason for each in closed(verdicts)] == ["recovered"] * 4 + ["adapted"]
+    results = Key().post(values)
+    assert [index // 10 * 10 for index in openings(results)] == starts
+    assert [each.reason for each in closed(results)] == ["recovered"] * 4 + ["adapted"]
 
 
 @pytest.mark.parametrize("spread", [0, 0.01, 2])
@@ -181,9 +181,9 @@ def test_every_outage_of_a_target_alerts_and_a_lasting_change_is_accepted():
 def test_a_trend_that_changes_is_no_storm(change, spread):
     ramp = 0.5 * np.arange(7000)
     later = {"cleaned": ramp - 900, "stops": 1000, "quickens": 3 * ramp - 2000}[change]
-    verdicts = Key().post(noise(7000, spread=spread)[:, 0] + np.where(ramp < 1000, ramp, later))
-    assert len(openings(verdicts)) <= 3
-    assert not verdicts.alerting[-1000:].any()
+    results = Key().post(noise(7000, spread=spread)[:, 0] + np.where(ramp < 1000, ramp, later))
+    assert len(openings(results)) <= 3
+    assert not results.alerting[-1000:].any()
 
 
 @pytest.mark.parametrize("rise", [100, 900])
@@ -191,9 +191,9 @@ def test_a_flip_to_the_other_side_is_news(rise):
     values = noise(900)
     values[600:700] += rise
     values[700:800] = 0
-    verdicts = Key().post(values)
-    assert [index // 10 for index in openings(verdicts)] == [60, 70]
-    assert verdicts.alerting[600:800].all()
+    results = Key().post(values)
+    assert [index // 10 for index in openings(results)] == [60, 70]
+    assert results.alerting[600:800].all()
 
 
 def test_a_second_failure_half_an_hour_later_is_news_however_few_records_lie_between():
@@ -214,6 +214,6 @@ def test_a_field_is_not_blamed_for_the_jump_of_one_that_it_moves_with(seed):
 def test_lone_errors_are_normal_and_a_burst_is_not():
     values = np.random.default_rng(0).poisson(0.01, 6000).astype(float)
     values[5000:5030] += 5
-    verdicts = Key().post(values)
-    assert [index in range(5000, 5006) for index in openings(verdicts)] == [True]
-    assert np.nanmin(verdicts.low) == 0
+    results = Key().post(values)
+    assert [index in range(5000, 5006) for index in openings(results)] == [True]
+    assert np.nanmin(results.low) == 0

@@ -6,23 +6,17 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from amiss.maths.detector import CLOCK, TEACH, Kind
-from tests.support.detecting import DAY, HOUR, MONDAY, Key, noise, opened, openings
-
-
-def traffic(times, seed=0):
-    by_day = np.sin(np.pi * ((times % DAY / HOUR - 6) / 14).clip(0, 1))
-    weekend = (times - MONDAY) // DAY % 7 >= 5
-    return np.random.default_rng(seed).poisson(300 + 4000 * by_day * np.where(weekend, 0.4, 1)).astype(float)
+from amiss.maths.detector import ALERT, CLOCK, TEACH, Kind
+from tests.support.detecting import DAY, HOUR, MONDAY, Key, noise, opened, openings, traffic
 
 
 def test_nights_and_weekends_are_learned_and_an_outage_at_night_alerts():
     times = MONDAY + np.arange(0, 24 * DAY, 300)
     values, start = traffic(times), (22 * DAY + 2 * HOUR) // 300
     values[start : start + 8] = 0
-    verdicts = Key().post(values, times)
-    assert [index - start in range(3) for index in openings(verdicts) if index > 9 * DAY // 300] == [True]
-    assert opened(verdicts)[-1].expected[0] == pytest.approx(300, rel=0.1)
+    results = Key().post(values, times)
+    assert [index - start in range(3) for index in openings(results) if index > 9 * DAY // 300] == [True]
+    assert opened(results)[-1].expected[0] == pytest.approx(300, rel=0.1)
 
 
 def test_seasons_grow_with_the_traffic():
@@ -38,9 +32,9 @@ def test_an_incident_leaves_no_echo_on_the_next_day():
     times = MONDAY + np.arange(0, 5 * DAY, 60)
     values = noise(len(times))[:, 0] + 30 * np.sin(2 * np.pi * times / DAY)
     values[5000:5010] += 3000
-    verdicts = Key().post(values, times)
-    assert not verdicts.alerting[5100:].any()
-    assert abs(verdicts.expected[6400:6500, 0] - values[6400:6500]).max() < 9
+    results = Key().post(values, times)
+    assert not results.alerting[5100:].any()
+    assert abs(results.expected[6400:6500, 0] - values[6400:6500]).max() < 9
 
 
 def test_days_follow_the_time_zones_clocks():
@@ -57,20 +51,19 @@ def test_a_season_of_another_length_is_learned():
     times = MONDAY + 10 * np.arange(6000)
     values = noise(6000)[:, 0] + 50 * (times % HOUR < 1200)
     values[5430:5450] -= 50
-    verdicts = Key(season=HOUR).post(values, times)
-    assert [index in range(5430, 5435) for index in openings(verdicts) if index > 2500] == [True]
+    results = Key(season=HOUR).post(values, times)
+    assert [index in range(5430, 5435) for index in openings(results) if index > 2500] == [True]
 
 
 def test_a_disk_that_is_emptied_each_night_becomes_normal():
     values = np.random.default_rng(0).gamma(3, 1, (16, 1440)).cumsum(axis=1).ravel()
     alerting = Key().post(values).alerting
-    assert alerting[2 * 1440 :].mean() < 0.02
-    assert not alerting[10 * 1440 :].any()
+    assert not alerting[3 * 1440 + 100 :].any()
 
 
 def test_a_step_is_no_trend():
-    verdicts = Key(step=5).post(np.r_[np.full(20, 6.0), np.full(1000, 7.0)])
-    assert not verdicts.alerting.any()
+    results = Key(step=5).post(np.r_[np.full(20, 6.0), np.full(1000, 7.0)])
+    assert not results.alerting.any()
 
 
 def test_a_steadily_filling_disk_is_normal():
@@ -82,17 +75,17 @@ def test_a_record_stamped_ahead_does_not_blind_its_key(ahead):
     times, values = MONDAY + 60 * np.arange(1200), noise(1200)
     times[1000] += ahead
     values[1100:1110] += 50
-    verdicts = Key().post(values, times)
-    assert not verdicts.late.any()
-    assert openings(verdicts) == [1100]
+    results = Key().post(values, times)
+    assert not results.late.any()
+    assert openings(results) == [1100]
 
 
 def test_late_and_repeated_records_are_scored_but_teach_nothing():
     key, values = Key(), noise(500)
     key.post(values)
     before = key.states.fields.tobytes()
-    verdicts = key.post([values[-1, 0], 900], [key.next_time - 60, MONDAY + 6000])
-    assert (verdicts.late.tolist(), verdicts.flags.tolist(), verdicts.events) == ([True, True], [False, True], [])
+    results = key.post([values[-1, 0], 900], [key.next_time - 60, MONDAY + 6000])
+    assert (results.late.tolist(), results.flags.tolist(), results.events) == ([True, True], [False, True], [])
     assert (key.states.fields.tobytes(), key.states.late_run[0]) == (before, 2)
 
 
@@ -112,9 +105,9 @@ def test_a_counter_is_a_rate_through_a_restart_and_a_stray_zero():
     values[1800:] += 1200 * np.arange(1, 201)
     values[1400:] -= values[1399]
     values[1000] = 0
-    verdicts = Key(policy={"kinds": Kind.COUNTER}).post(values)
-    assert openings(verdicts) == [1800]
-    assert np.nanmean(verdicts.values[:1800]) == pytest.approx(10, rel=0.01)
+    results = Key(policy={"kinds": Kind.COUNTER}).post(values)
+    assert openings(results) == [1800]
+    assert np.nanmean(results.values[:1800]) == pytest.approx(10, rel=0.01)
 
 
 def test_behaviour_overrules_a_guess_but_not_a_known_kind():
@@ -127,3 +120,12 @@ def test_behaviour_overrules_a_guess_but_not_a_known_kind():
     assert not is_counter(Kind.GAUGE, counted(100))
     assert not is_counter(Kind.LIKELY_COUNTER, noise(100))
     assert is_counter(Kind.COUNTER, noise(100))
+
+
+def test_a_record_that_is_only_judged_moves_no_counter_even_if_it_is_dated_ahead():
+    values, probed, untouched = counted(600), *(Key(policy={"kinds": Kind.COUNTER}) for _ in range(2))
+    for key in (probed, untouched):
+        key.post(values[:500])
+    ahead = probed.next_time + 60 * np.arange(90, 93)
+    np.testing.assert_allclose(probed.post(values[590:593], ahead, mode=ALERT).values[:, 0], 10, rtol=0.2)
+    np.testing.assert_array_equal(probed.post(values[500:]).scores, untouched.post(values[500:]).scores)

@@ -65,5 +65,6 @@ def compile_loop(announce: Callable[[], None] = lambda: None) -> None:
     with announcing(announce):
         advance(states, settings, np.zeros(9, int), None, np.zeros((9, 1)))
         read_history(states, 0, settings)
+        mark_quiet(states, np.zeros(1, int), settings, 0, 1)
         is_counter(np.zeros(1, int), one, True)
         write_history(states, 0, 0, 60, 0, one, one, one, one > 0, one > 0)

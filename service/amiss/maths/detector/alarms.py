@@ -9,8 +9,8 @@ import numpy as np
 from amiss.maths.detector import episodes, features, peaks, statistics, tuning, verdicts
 from amiss.maths.detector import history as buckets
 from amiss.maths.detector.arrivals import TEACH
-from amiss.maths.detector.baseline import Expectation, standardised
-from amiss.maths.detector.classifier import Classifier, log_odds
+from amiss.maths.detector.baseline import Expectation
+from amiss.maths.detector.classifier import Network, log_odds
 from amiss.maths.detector.compiled import clip, compiled
 from amiss.maths.detector.learning import read_open_bucket
 from amiss.maths.detector.reading import FARTHEST, Context, Reading
@@ -39,9 +39,8 @@ def observe(fields: Sequence[Field], readings: Sequence[Reading], context: Conte
             continue
         learns = context.mode & TEACH != 0 and not field.episode.side
         statistics.observe(field.statistics, field.peaks, field.predictor, reading, field.baseline.height_unit, learns)
-        is_settled = field.predictor.changes >= tuning.SETTLING_CHANGES or not reading.is_related
         statistics.set_signed(
-            field.peaks, peaks.RELATION, reading.conditional if is_settled and not field.episode.side else 0.0
+            field.peaks, peaks.RELATION, reading.conditional * (reading.is_related or not reading.is_scored)
         )
         field.peaks.values[peaks.DISTANCE] = field.peaks.values[peaks.BREADTH] = 0.0
         reading.suspicion = statistics.suspicion_of(field.peaks, 0, peaks.BUCKET)
@@ -61,9 +60,9 @@ def observe(fields: Sequence[Field], readings: Sequence[Reading], context: Conte
 
 @compiled
 def _look_at_buckets(field: Field, reading: Reading, expectation: Expectation) -> None:
-    modelled, height = read_open_bucket(field, expectation)
+    mean, least, most = read_open_bucket(field, expectation)
     share = min(field.history.count * field.predictor.step / field.history.width, 1.0)
-    statistics.preview_bucket(field.statistics, field.peaks, standardised(expectation, modelled), height, share)
+    statistics.preview_bucket(field.statistics, field.peaks, mean, least, most, share)
     reading.suspicion = max(reading.suspicion, statistics.suspicion_of(field.peaks, peaks.BUCKET, peaks.CHANNELS))
 
 
@@ -87,7 +86,7 @@ def weigh(
     j: int,
     d: int,
     worst: float,
-    classifier: Classifier,
+    classifier: Sequence[Network],
     context: Context,
     work: Work,
     expectation: Expectation,

@@ -36,6 +36,8 @@ class Baseline(Struct):
     block_buckets: Int32
     transform: Transform
     typical_scale: float
+    least_error: float
+    """The smallest scale of a one-step forecast."""
     height_unit: float
     """In the caller's units, a typical distance from the median whatever the season."""
     buckets_learned: Float32
@@ -98,7 +100,7 @@ def standardised(expectation: Expectation, modelled: float) -> float:
 
 @compiled
 def envelope(baseline: Baseline, knot: int, side: int) -> float:
-    """The farthest that the seasons and their scales reach to that side within the margin, as for a job that is late."""
+    """How far the seasons and their scales reach to that side within the margin, as for a job that is late."""
     knots, farthest = baseline.knots, -math.inf
     for near in range(max(knot - MARGIN, 0), min(knot + MARGIN + 1, KNOTS)):
         scale = lengthened(baseline.scales[near, side_index(side)])

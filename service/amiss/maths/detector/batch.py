@@ -21,6 +21,7 @@ from amiss.maths.detector.state import EXPECTED, HIGH, LOW, VALUE, Reason, Sever
 from amiss.maths.detector.states import States, shares
 
 _NOTHING = np.empty(0)
+_RECORDS_AT_A_TIME = 4096  # The loop passes over those that are left after each refit.
 _FIELDS_REFITTED_AT_A_TIME = 64
 _BY_RECORD = ("score", "p_value", "flag", "warming_up", "late", "partial", "alerting")
 
@@ -42,8 +43,8 @@ def advance(
 ) -> Results:
     """Judges and learns `values` (n, d) of the keys `rows` (n,), in order. `policies` (k,) picks each key's policy.
 
-    Without `settings.timed`, any `times` are of arrival, and only date the charts. Under a followed model, `allowed` (n,)
-    says which records may alert. `pause` is called between groups of refits.
+    Without `settings.timed`, any `times` are of arrival, and only date the charts. Under a followed model, `allowed`
+    (n,) says which records may alert. `pause` is called between groups of refits.
     """
     n, d = values.shape
     rows = _plain(rows, np.int64)
@@ -64,16 +65,17 @@ def advance(
         np.ones(n, bool) if allowed is None else _plain(allowed, bool),
     )
     judged = 1 if settings.follows_model else d
-    results, shown, indices = np.zeros(n, Result.dtype), np.zeros((EXTENT + 1, n, d)), np.arange(n)
+    results, shown = np.zeros(n, Result.dtype), np.zeros((EXTENT + 1, n, d))
     arrays, work = (states.keys, states.fields, states.matrices), work or _shared_work(judged)
-    while left := loop.run(arrays, settings.packed, records, indices, work, results, shown):
-        indices = indices[:left]
-        waiting = rows[indices]
-        due = waiting[:1] if len(states) == 1 else np.unique(waiting)
-        for start in range(0, len(due), step := _FIELDS_REFITTED_AT_A_TIME // d + 1):
-            refit(states, settings, due[start : start + step])
-            if pause and start + step < len(due):
-                pause()
+    for first in range(0, n, _RECORDS_AT_A_TIME):
+        indices = np.arange(first, min(first + _RECORDS_AT_A_TIME, n))
+        while left := loop.run(arrays, settings.packed, records, indices, work, results, shown):
+            indices = indices[:left]
+            due = rows[indices[:1]] if len(states) == 1 else np.unique(rows[indices])
+            for start in range(0, len(due), step := _FIELDS_REFITTED_AT_A_TIME // d + 1):
+                refit(states, settings, due[start : start + step])
+                if pause and start + step < len(due):
+                    pause()
     by_record: list[Any] = [results[name] for name in _BY_RECORD]
     events = list(_events(results, shown, rows, settings.timed))
     return Results(*by_record, shown[VALUE], shown[EXPECTED], shown[LOW], shown[HIGH], events)  # type: ignore[call-arg]

@@ -1,11 +1,11 @@
-"""The fitted function from features to the log odds of an incident: a small network that is monotone in them.
+"""The fitted function from features to the log odds of an incident: small networks that are monotone in them.
 
 Half of each layer's units are convex and half concave, and all later weights are positive. So the sign of a feature's
-first weights is the sign of its effect. Unlike trees, it goes on rising past the data that it was fitted to.
+first weights is the sign of its effect. Unlike trees, they go on rising past the data that they were fitted to.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,10 +16,10 @@ from amiss.maths.detector.compiled import Float32, Struct, compiled
 from amiss.maths.detector.features import FEATURES
 
 FILE = Path(__file__).with_name("classifier.json")
-FIRST_UNITS, SECOND_UNITS = 64, 32
+FIRST_UNITS, SECOND_UNITS = 48, 16
 
 
-class Classifier(Struct):
+class Network(Struct):
     first: Annotated[np.ndarray, "<f4", (len(FEATURES), FIRST_UNITS)]
     first_bias: Annotated[np.ndarray, "<f4", FIRST_UNITS]
     second: Annotated[np.ndarray, "<f4", (FIRST_UNITS, SECOND_UNITS)]
@@ -29,13 +29,14 @@ class Classifier(Struct):
 
 
 def from_document(document: Mapping[str, Any]) -> np.ndarray:
-    """As an array of one. Features are matched by name, and one that the document lacks has no effect."""
-    classifier = np.zeros(1, Classifier.dtype)
-    for name, weights in document["features"].items():
-        classifier["first"][0, FEATURES.index(name)] = weights
-    for part in ("first_bias", "second", "second_bias", "output", "bias"):
-        classifier[part] = document[part]
-    return classifier
+    """An array of networks. Features are matched by name, and one that the document lacks has no effect."""
+    networks = np.zeros(len(document["networks"]), Network.dtype)
+    for number, network in enumerate(document["networks"]):
+        for name, weights in network["features"].items():
+            networks["first"][number, FEATURES.index(name)] = weights
+        for part in ("first_bias", "second", "second_bias", "output", "bias"):
+            networks[part][number : number + 1] = network[part]
+    return networks
 
 
 @cache
@@ -44,15 +45,17 @@ def shipped() -> np.ndarray:
 
 
 @compiled
-def log_odds(classifier: Classifier, features: np.ndarray, units: np.ndarray) -> float:
-    """`units` is room for both layers, in single precision."""
-    first, second = units[:FIRST_UNITS], units[FIRST_UNITS:]
-    _layer(features, classifier.first, classifier.first_bias, first)
-    _layer(first, classifier.second, classifier.second_bias, second)
-    total = np.float64(classifier.bias)
-    for unit in range(SECOND_UNITS):
-        total += classifier.output[unit] * second[unit]
-    return total
+def log_odds(networks: Sequence[Network], features: np.ndarray, units: np.ndarray) -> float:
+    """The networks' mean, which depends less on the luck of one fit. `units` is room for both layers."""
+    first, second, total = units[:FIRST_UNITS], units[FIRST_UNITS:], 0.0
+    for number in range(len(networks)):
+        network = networks[number]
+        _layer(features, network.first, network.first_bias, first)
+        _layer(first, network.second, network.second_bias, second)
+        total += network.bias
+        for unit in range(SECOND_UNITS):
+            total += network.output[unit] * second[unit]
+    return total / len(networks)
 
 
 @compiled

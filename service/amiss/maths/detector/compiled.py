@@ -20,8 +20,8 @@ _PLAIN_TYPES = {float: "<f8", int: "<i8", bool: "?"}
 class Struct:
     """The type of one row of a structured array, whose members are read and written by attribute.
 
-    A subclass is never instantiated. Its annotations serve mypy, and give NumPy the `dtype`. An array member is declared
-    as `Annotated[np.ndarray, dtype, shape]`. Zero bytes must be a valid, fresh value.
+    A subclass is never instantiated. Its annotations serve mypy, and give NumPy the `dtype`. An array member is
+    declared as `Annotated[np.ndarray, dtype, shape]`. Zero bytes must be a valid, fresh value.
 
     >>> class Total(Struct):
     ...     count: Int32
@@ -51,7 +51,7 @@ def _layout_of(kind: Any) -> tuple:
 
 def compiled(function: _Function) -> _Function:
     """Compiled code that calls the function gets it compiled. Python, as in a test, gets it as it is."""
-    return register_jitable(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)  # type: ignore
+    return register_jitable(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
 
 
 @register_jitable(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS | {"fastmath": True})

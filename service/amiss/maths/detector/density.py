@@ -103,7 +103,7 @@ def squared_distance(matrices: np.ndarray, errors: np.ndarray, pulls: np.ndarray
 def learn_covariance(
     density: Density, matrices: np.ndarray, errors: np.ndarray, distance: float, missing: np.ndarray
 ) -> None:
-    """A far record counts as if it were at the edge of the ordinary ones. `missing` lists the errors that were filled in."""
+    """A far record counts as if it were at the edge of the ordinary ones. The `missing` errors were filled in."""
     d = len(errors)
     density.records += 1
     gain = 1 / min(density.records + 1, tuning.DENSITY_MEMORY)

@@ -5,9 +5,10 @@ import math
 from amiss.maths.detector import bands, peaks, tuning
 from amiss.maths.detector import history as buckets
 from amiss.maths.detector.bands import nearest_expected
+from amiss.maths.detector.baseline import standardised
 from amiss.maths.detector.compiled import clip, compiled, side_index
 from amiss.maths.detector.history import ACCEPTED, INCIDENT, KIND, ORDINARY
-from amiss.maths.detector.reading import Context, Reading
+from amiss.maths.detector.reading import FARTHEST, Context, Reading
 from amiss.maths.detector.state import Field, Reason
 from amiss.maths.detector.statistics import forget_episode
 from amiss.maths.detector.transform import inverse
@@ -47,27 +48,33 @@ def could_be_news(field: Field, reading: Reading, time: float) -> bool:
         return True
     if episode.records < tuning.SETTLING_RECORDS or time - episode.onset < tuning.MINUTE:
         return False
-    if back > 3 * usual_size(field, -episode.side) and episode.depths[SHIFTED] > 0.8 * episode.depths[SCATTERED]:
+    if back > 3 * usual_size(field, -episode.side) and episode.depths[SHIFTED] > episode.depths[SCATTERED]:
         return True
     change = abs(change_of(field, reading))
     margin = change * usual_size(field, episode.side) / max(abs(back), 1e-9)
-    return change > tuning.FAR_WORSE * (episode.recent_worst + margin)
+    # A share of a season's rise is no worse, though it is more in the caller's units.
+    return change > tuning.FAR_WORSE * (episode.recent_worst + margin) and abs(back) > 1.3 * episode.worst_size
 
 
 @compiled
 def start(field: Field, reading: Reading, time: float) -> None:
-    episode, side, baseline = field.episode, reading.alarm, field.baseline
-    is_settled = field.predictor.changes >= tuning.SETTLING_CHANGES and abs(reading.error) <= tuning.ERROR_CLIP
+    episode, side = field.episode, reading.alarm
+    is_settled = not field.predictor.settling and abs(reading.error) <= tuning.ERROR_CLIP
     episode.side, episode.is_announced = side, False
     episode.is_stuck = field.peaks.values[peaks.STILLNESS] > 1
     episode.is_decoupled = is_settled and side * reading.conditional > max(tuning.DECOUPLED, 2 * abs(reading.error))
-    episode.is_returning = side == baseline.former_side and time < baseline.former_until
+    episode.is_returning = _heads_back(field, time)
     episode.onset = episode.anomalous_time = time
     # An episode that is back at once had not ended.
     is_back = field.predictor.seen - episode.recovered_at < 2 * tuning.SETTLING_RECORDS and episode.recovered_at > 0
     episode.hysteresis = min(4 * episode.hysteresis, 1000.0) if is_back else 1.0
     episode.records = episode.calm_records = episode.out_records = episode.returned_records = 0
-    episode.recent_worst = 0.0
+    episode.recent_worst = episode.worst_size = episode.anchor = 0.0
+    if reading.is_judged:
+        # A sudden episode is over when the field is back where it was, even if it had wandered from its baseline.
+        before = standardised(reading.expectation, reading.expectation.centre + field.statistics.earlier[0])
+        if 0 < 2 * side * before < side * reading.standardised:
+            episode.anchor = before / field.statistics.residual_size
     for way in range(3):
         episode.depths[way] = 0.0
 
@@ -77,11 +84,12 @@ def sense(field: Field, reading: Reading, learns: bool) -> None:
     """Smooths the residuals over four records or a minute, and sets whether the field's episode goes on."""
     episode, seen = field.episode, field.predictor.seen
     limit = 3 * max(usual_size(field, 1), usual_size(field, -1))
-    shift, is_deep = size_of(field, reading), False
+    shift, is_deep, latest = size_of(field, reading) - episode.anchor, False, field.statistics.latest
+    scatter = max(abs(latest[3] - latest[2]) / field.statistics.residual_size - 1.5, 0.0)
     for way in range(3):
         gain = clip(max(reading.elapsed, field.predictor.step / 2) / tuning.MINUTE, 1e-4, 0.25)
         gain = gain / 8 if way == SLIGHT else gain
-        size = max(abs(shift) - 1, 0.0) if way == SCATTERED else shift
+        size = scatter if way == SCATTERED else shift
         if not episode.side:
             episode.smoothed[way] += gain * (clip(size, -limit, limit) - episode.smoothed[way])
             usual = episode.usual_squares[way]
@@ -92,11 +100,14 @@ def sense(field: Field, reading: Reading, learns: bool) -> None:
             continue
         bound, depth = tuning.RECOVERY_REACH * math.sqrt(episode.usual_squares[way] + gain / 32), episode.depths[way]
         is_deep |= way == SHIFTED and depth > 2 * bound
+        bound *= 1.5 if way == SCATTERED else 1.0  # Scatter has a long tail.
+        # A plain shift is over when the shift is, whatever traces it has left in the other two.
+        is_trace = is_deep and (way == SLIGHT or (way == SCATTERED and episode.depths[SHIFTED] > 2 * depth))
         # A deep episode is over once most of it has gone, even if the baseline has moved a little meanwhile.
         bound = max(bound, math.sqrt(bound * depth / 2))
         most, side = max(limit, 2 * bound), 1 if way == SCATTERED else episode.side
         episode.smoothed[way] += gain * (clip(size, -most, most) - episode.smoothed[way])
-        if side * episode.smoothed[way] > bound and not (way == SLIGHT and is_deep):
+        if side * episode.smoothed[way] > bound and not is_trace:
             reading.is_anomalous = True
             if side * size > bound:
                 episode.depths[way] += (min(side * size, 2 * depth + most) - depth) / 8
@@ -142,10 +153,11 @@ def follow(field: Field, reading: Reading, context: Context, adapt_after: float,
     if reading.is_judged:
         fading = 1 - min(reading.elapsed / tuning.HOUR, 1 / 64)
         episode.recent_worst = max(abs(change_of(field, reading)), episode.recent_worst * fading)
+        episode.worst_size = max(min(abs(size_of(field, reading)), FARTHEST), episode.worst_size * fading)
         episode.shift += (reading.residual - episode.shift) / min(episode.records, 8)
         is_away |= abs(size_of(field, reading)) > 1.5 * (1 - field.predictor.idle)
     episode.out_records = episode.out_records + 1 if reading.is_anomalous and is_away else 0
-    if episode.is_returning and _has_returned(field, reading, time) and may_adapt:
+    if reading.is_judged and _heads_back(field, time) and _has_returned(field, reading, time) and may_adapt:
         undo_changes(field, field.baseline.former_onset)
         leave(field)
         return Reason.RECOVERED
@@ -164,20 +176,25 @@ def follow(field: Field, reading: Reading, context: Context, adapt_after: float,
 
 
 @compiled
+def _heads_back(field: Field, time: float) -> bool:
+    return field.episode.side == field.baseline.former_side and time < field.baseline.former_until
+
+
+@compiled
 def _has_returned(field: Field, reading: Reading, time: float) -> bool:
-    """Whether it has stayed at the long-standing level. An episode that passes that, or stops short, is news after all."""
+    """Whether it has stayed at the long-standing level. One that passes it, or stops short, is news after all."""
     episode, adjusted = field.episode, reading.modelled - reading.expectation.season
     high, low = field.baseline.former_range[0], field.baseline.former_range[1]
     margin = (high - low) / 4 + reading.expectation.scales[0] / 4
     if low - margin <= adjusted <= high + margin:
         episode.returned_time = episode.returned_time if episode.returned_records else time
-        episode.returned_records += 1
+        episode.returned_records, episode.is_returning = episode.returned_records + 1, True
         return (
             episode.returned_records >= tuning.RETURN_RECORDS and time - episode.returned_time >= tuning.RETURN_SECONDS
         )
     has_passed = (adjusted - high if episode.side > 0 else low - adjusted) > 3 * margin
     episode.returned_records = 0
-    episode.is_returning = not has_passed and time - episode.onset < tuning.RETURN_PATIENCE
+    episode.is_returning &= not has_passed and time - episode.onset < tuning.RETURN_PATIENCE
     return False
 
 
@@ -219,7 +236,7 @@ def _as_incident(word: int) -> int:
 @compiled
 def leave(field: Field) -> None:
     episode = field.episode
-    episode.side = 0
+    episode.side, episode.anchor = 0, 0.0
     episode.is_announced = episode.is_stuck = episode.is_decoupled = episode.is_confirmed = episode.is_returning = False
     for way in range(3):
         episode.smoothed[way] = 0.0

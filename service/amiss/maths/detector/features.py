@@ -26,17 +26,23 @@ _STATISTICS = {
     "residual": peaks.RESIDUAL,
     "height": peaks.HEIGHT,
     "bucket": peaks.BUCKET,
-    "bucket_height": peaks.BUCKET_HEIGHT,
+    "sustained": peaks.SUSTAINED,
     "hour": peaks.HOUR_MEAN,
     "long": peaks.LONG_MEAN,
 }
 _CHANNELS = tuple(_STATISTICS.values())
-_REFERENCES = ("scale", "usual", "sixth", "third", "ordinary", "highest")
+_REFERENCES = ("scale", "usual", "sixth", "ordinary")
 
 RISING = (
     *(f"{statistic}/{reference}" for statistic in _STATISTICS for reference in _REFERENCES),
-    *("signed_residual", "least_of_2/usual", "least_of_2/ordinary", "least_of_4", "least_of_4/usual"),
-    *("least_of_4/bucket_sixth", "least_of_4/bucket_ordinary", "past_envelope", "relative_change", "suspicion/worst"),
+    *("signed_residual", "least_of_4", "least_of_4/usual"),
+    *(
+        "least_of_4/sustained_ordinary",
+        "least_of_4/bucket_ordinary",
+        "past_envelope",
+        "relative_change",
+        "suspicion/worst",
+    ),
 )
 """More of these never makes an incident less likely."""
 FALLING = ("youth", "few_buckets", "few_days", "haste")
@@ -65,8 +71,8 @@ def gather(features: np.ndarray, field: Field, reading: Reading, side: int, wors
     held, lower, at = field.peaks, side_index(side), 0
     for statistic in _CHANNELS:
         channel = statistic if peaks.NOISE <= statistic <= peaks.BREADTH else statistic + lower
-        usual, sixth, third = peaks.usual(held, channel), peaks.ranked(held, channel, 6), peaks.ranked(held, channel, 3)
-        for reference in (1.0, usual, sixth, third, peaks.ordinary(held, channel), peaks.ranked(held, channel, 1)):
+        sixth = peaks.ranked(held, channel, 6)
+        for reference in (1.0, peaks.usual(held, channel), sixth, peaks.ordinary(held, channel)):
             features[at] = _squashed(held.values[channel] / reference)
             at += 1
 
@@ -77,25 +83,22 @@ def gather(features: np.ndarray, field: Field, reading: Reading, side: int, wors
         field.statistics.latest,
     )
     residual, bucket, error = peaks.RESIDUAL + lower, peaks.BUCKET + lower, peaks.ERROR + lower
-    least_of_2 = np.float64(min(side * latest[3], side * latest[2]))
-    least_of_4 = min(least_of_2, side * latest[1], side * latest[0])
+    least_of_4 = np.float64(min(side * latest[0], side * latest[1], side * latest[2], side * latest[3]))
     edge = envelope(baseline, expectation.knot, side) + expectation.centre - expectation.season
     expected = inverse(baseline.transform, nearest_expected(reading))
     for feature in (
         math.copysign(_squashed(abs(latest[3])), side * latest[3]),
-        _squashed(least_of_2 / peaks.usual(held, residual)),
-        _squashed(least_of_2 / peaks.ordinary(held, residual)),
         _squashed(least_of_4),
         _squashed(least_of_4 / peaks.usual(held, residual)),
-        _squashed(least_of_4 / peaks.ranked(held, bucket, 6)),
+        _squashed(least_of_4 / peaks.ordinary(held, peaks.SUSTAINED + lower)),
         _squashed(least_of_4 / peaks.ordinary(held, bucket)),
         _squashed(0.5 + side * (reading.modelled - edge) / max(side * (edge - expectation.centre), 1e-300)),
         _log_within(
             side * (reading.value / 2 - expected / 2) / max(abs(reading.value), abs(expected), 1e-300), 0.02, 0.5
         ),
         min(reading.suspicion / max(worst, 1e-300), 1.0),
-        -_log_within(predictor.seen / 20_000, 0.01, 1.0),
-        -_log_within(baseline.buckets_learned / 1000, 0.1, 1.0),
+        -_log_within(predictor.seen / 20_000, 0.001, 1.0),
+        -_log_within(baseline.buckets_learned / 1000, 0.02, 1.0),
         -_log_within(baseline.days_learned / 14, 0.07, 1.0),
         -_log_within(predictor.step / tuning.HOUR, 1e-4, 1.0),
         np.float64(predictor.idle),

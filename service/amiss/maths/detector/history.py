@@ -31,7 +31,7 @@ _LARGEST = 1e37  # Single precision holds the difference of two such values.
 
 
 class History(Struct):
-    """Bucket number b starts at `offset + b * width`. The open bucket gathers records, and the closed ones are packed."""
+    """Bucket number b starts at `offset + b * width`. The open one gathers records, and closed ones are packed."""
 
     width: float
     """It is 0 while the first values are gathered. They lie in `buckets` meanwhile, followed by their times."""

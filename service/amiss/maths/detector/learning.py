@@ -8,8 +8,8 @@ from amiss.maths.detector import history as buckets
 from amiss.maths.detector import level as levels
 from amiss.maths.detector import peaks, predictor, statistics, tuning
 from amiss.maths.detector.arrivals import TEACH
-from amiss.maths.detector.baseline import Expectation, beyond, expect, standardised
-from amiss.maths.detector.compiled import clip, compiled
+from amiss.maths.detector.baseline import Expectation, expect, standardised
+from amiss.maths.detector.compiled import clip, compiled, side_index
 from amiss.maths.detector.history import ACCEPTED, INCIDENT, KIND, ORDINARY, QUIET, REAL
 from amiss.maths.detector.reading import Context, Reading, StreamPolicy
 from amiss.maths.detector.state import Field
@@ -17,19 +17,18 @@ from amiss.maths.detector.transform import forward, inverse
 
 
 @compiled
-def read_open_bucket(field: Field, expectation: Expectation) -> tuple[float, float]:
-    """Its mean so far on the modelled scale, and as a height. Fills in what was expected of it."""
-    history, mean = field.history, buckets.open_mean(field.history)
-    expect(
-        field.baseline,
-        field.level,
-        history,
-        buckets.start_of(history, history.open_bucket) + clip(history.position, 1e-6, 1 - 1e-6) * history.width,
-        expectation,
-    )
+def read_open_bucket(field: Field, expectation: Expectation) -> tuple[float, float, float]:
+    """Its mean, least and most so far, as standardised residuals. Fills in what was expected of it."""
+    history, transform = field.history, field.baseline.transform
+    time = buckets.start_of(history, history.open_bucket) + clip(history.position, 1e-6, 1 - 1e-6) * history.width
+    expect(field.baseline, field.level, history, time, expectation)
     if field.baseline.is_zero and history.most > 0:
         expectation.scales[0] = min(history.most, expectation.scales[0])
-    return forward(field.baseline.transform, mean), (mean - field.statistics.level_value) / field.baseline.height_unit
+    mean = standardised(expectation, forward(transform, buckets.open_mean(history)))
+    if history.least == history.most:
+        return mean, mean, mean
+    least = standardised(expectation, forward(transform, history.least))
+    return mean, least, standardised(expectation, forward(transform, history.most))
 
 
 @compiled
@@ -40,9 +39,9 @@ def close_bucket(field: Field, time: float, doubtful_seconds: float, expectation
         history.count = 0
         return
     if baseline.is_fitted and not history.marks & QUIET:
-        modelled, height = read_open_bucket(field, expectation)
+        mean, least, most = read_open_bucket(field, expectation)
         in_incident = history.marks & KIND >= INCIDENT and history.accepted_time < buckets.start_of(history, bucket)
-        residual = beyond(modelled - expectation.centre, expectation.alternative)
+        residual = mean * expectation.scales[side_index(mean)]
         if not history.marks & ACCEPTED:
             now = (field.predictor.time - history.offset) / history.width - history.position
             before = levels.level_at(field.level, now)
@@ -50,9 +49,7 @@ def close_bucket(field: Field, time: float, doubtful_seconds: float, expectation
                 field.level, bucket, expectation.centre - expectation.season + residual, residual, in_incident
             )
             _rebase(field, levels.level_at(field.level, now) - before)
-            statistics.close_bucket(
-                field.statistics, field.peaks, standardised(expectation, modelled), height, in_incident
-            )
+            statistics.close_bucket(field.statistics, field.peaks, mean, least, most, in_incident)
             if not field.episode.side and in_incident:
                 statistics.forget_buckets(field.statistics)
         field.statistics.level_value = inverse(baseline.transform, levels.level_at(field.level, bucket + 1.0))
@@ -60,15 +57,7 @@ def close_bucket(field: Field, time: float, doubtful_seconds: float, expectation
             peaks.close_block(field.peaks, peaks.REFITTED)
             peaks.set_gates(field.peaks, peaks.REFITTED)
         # A field that has hardly moved has now shown more of how it does.
-        if (
-            not baseline.has_moved
-            and not in_incident
-            and (
-                history.least != history.most
-                or history.most != field.predictor.value
-                or (baseline.is_zero and history.most != 0)
-            )
-        ):
+        if not baseline.has_moved and not in_incident and (least != most or abs(mean) > 0.5):
             baseline.valid_until = -math.inf
     buckets.close(history, doubtful_seconds)
 

@@ -43,12 +43,12 @@ def level_at(level: Level, bucket: float) -> float:
 @compiled
 def restart(level: Level, bucket: int, value: float) -> None:
     """At a new normal, which the next buckets soon refine. The trend is whatever the latest blocks have shown."""
-    level.value, level.bucket, level.count, level.trend = value, bucket, 4, _trend_of(level.slopes)
+    level.value, level.bucket, level.count, level.trend = value, bucket, 4, trend_of(level)
 
 
 @compiled
 def follow(level: Level, bucket: int, adjusted: float, residual: float, in_incident: bool) -> None:
-    """Learns a bucket whose mean, less its seasons, is `adjusted`. In an incident the level and its trend stand still."""
+    """Learns a bucket whose mean, less its seasons, is `adjusted`. In an incident, level and trend stand still."""
     level.value, level.bucket = level_at(level, float(bucket)), bucket
     if not in_incident:
         level.count = min(level.count + 1, level.memory)
@@ -67,19 +67,21 @@ def follow(level: Level, bucket: int, adjusted: float, residual: float, in_incid
         level.last_block_mean, level.last_block_bucket = mean, middle
         level.block_count, level.block_total, level.block_buckets = 0, 0.0, 0.0
         if not in_incident:
-            level.trend = _trend_of(level.slopes)
+            level.trend = trend_of(level)
 
 
 @compiled
-def _trend_of(slopes: np.ndarray) -> float:
-    lower = median = upper = 0.0
+def trend_of(level: Level) -> float:
+    """The slopes may agree by chance, so a trend must also add up to more than the noise."""
+    slopes, lower, median, upper = level.slopes, 0.0, 0.0, 0.0
     for place in range(SLOPES):
         rank = 0
         for other in range(SLOPES):
             rank += slopes[other] < slopes[place] or (slopes[other] == slopes[place] and other < place)
         lower, upper = slopes[place] if rank == 1 else lower, slopes[place] if rank == SLOPES - 2 else upper
         median = slopes[place] if rank == SLOPES // 2 else median
-    return steady_slope(np.float64(lower), np.float64(median), np.float64(upper))
+    slope = steady_slope(np.float64(lower), np.float64(median), np.float64(upper))
+    return slope * clip(abs(slope) * SLOPES * tuning.TREND_BUCKETS / (level.scale + 1e-300) - 1.5, 0.0, 1.0)
 
 
 @compiled

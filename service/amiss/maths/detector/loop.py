@@ -24,7 +24,7 @@ from amiss.maths.detector import history as buckets
 from amiss.maths.detector.alerts import Result
 from amiss.maths.detector.arrivals import ALERT, CLOCK, TEACH, Order
 from amiss.maths.detector.baseline import Expectation, expect, standardised
-from amiss.maths.detector.classifier import Classifier
+from amiss.maths.detector.classifier import Network
 from amiss.maths.detector.compiled import OPTIONS, compiled
 from amiss.maths.detector.prefetch import prefetch_field, prefetch_key
 from amiss.maths.detector.reading import Context, KeyPolicy, Reading, StreamPolicy
@@ -54,7 +54,7 @@ class Work(NamedTuple):
 @cached_njit(**OPTIONS)
 def run(
     states: tuple[np.ndarray, np.ndarray, np.ndarray],
-    settings: tuple[Sequence[StreamPolicy], Sequence[KeyPolicy], np.ndarray, Sequence[Classifier]],
+    settings: tuple[Sequence[StreamPolicy], Sequence[KeyPolicy], np.ndarray, Sequence[Network]],
     records: Records,
     indices: np.ndarray,
     work: Work,
@@ -67,7 +67,7 @@ def run(
     `indices`, and their count is returned.
     """
     keys, all_fields, all_matrices = states
-    stream, classifier, context, readings = settings[0][0], settings[3][0], work.context[0], work.readings
+    stream, classifier, context, readings = settings[0][0], settings[3], work.context[0], work.readings
     order, digest = Order.IN_ORDER, 0
     spare, bits, d, left = work.expectation[0], records.values.view(np.int64), len(work.readings), 0
     for place in range(len(indices)):
@@ -239,7 +239,7 @@ def _read(
         expectation.scales[0] = expectation.scales[1] = max(min(abs(reading.residual), one), 1e-12)
     reading.standardised = standardised(expectation, reading.modelled)
     size, doubt = field.statistics.residual_size, field.level.uncertainty
-    predictor.predict(field.predictor, reading, context.time, baseline.typical_scale, size, doubt)
+    predictor.predict(field.predictor, reading, context.time, baseline, size, doubt)
     # A field that appears after its key is warm needs a warm-up of its own.
     reading.is_judged = True
     reading.is_scored = not context.is_warm or field.predictor.seen >= min(stream.warm_up // 2, 128)
@@ -247,7 +247,7 @@ def _read(
 
 @compiled
 def _rate(key: Key, first: Reading, absent: int, context: Context, stream: StreamPolicy, result: Result) -> None:
-    """Sets the p-value and the flag. Under a followed model the score is the model's, and only a high one is unusual."""
+    """Sets the p-value and the flag. A followed model gives the score, and only a high one is unusual."""
     result.p_value = np.nan
     if context.is_warm and not math.isnan(result.score):
         result.p_value, result.partial = density.p_value(key.density, context.deviations, context.rank), absent > 0
@@ -267,7 +267,7 @@ def _weigh(
     key: Key,
     fields: Sequence[Field],
     readings: Sequence[Reading],
-    classifier: Classifier,
+    classifier: Sequence[Network],
     context: Context,
     stream: StreamPolicy,
     work: Work,
@@ -312,7 +312,7 @@ def _settle(field: Field, reading: Reading, result: Result, context: Context, st
         for part in range(HIGH + 1):
             reading.kept[part] = shown[part]
     else:
-        shown[BLAME] = reading.suspicion**2
+        shown[BLAME] = reading.suspicion * min(reading.suspicion, 4.0)
     shown[VALUE] = reading.value
     shown[EXPECTED] = shown[LOW] = shown[HIGH] = np.nan
     if reading.is_scored and context.is_warm:

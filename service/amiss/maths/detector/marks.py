@@ -3,9 +3,12 @@
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from amiss.maths.compiling import cached_njit
 from amiss.maths.detector import episodes, history, verdicts
 from amiss.maths.detector.arrivals import arrival_marks
+from amiss.maths.detector.compiled import OPTIONS
 from amiss.maths.detector.contract import Extent, Settings
 from amiss.maths.detector.history import INCIDENT, KIND, MARKS, NOISE, QUIET, REAL
 from amiss.maths.detector.state import Field
@@ -41,20 +44,33 @@ def give_verdict(
 
 
 def mark_quiet(
-    states: States, rows: np.ndarray, settings: Settings, start: float, end: float, quiet: bool = True
+    states: States, rows: np.ndarray, settings: Settings, start: ArrayLike, end: ArrayLike, quiet: bool = True
 ) -> None:
-    """Makes these keys unlearn the records from `start` up to `end`, or learn them again."""
-    clocks = states.keys["clock"]
+    """Makes these keys unlearn the records from each `start` up to its `end`, or learn them again."""
+    edges, rows = np.array([start, end], float).reshape(2, -1) - [[0], [1e-3]], np.array(rows, np.int64)
     if settings.timed:
-        rows = rows[clocks["started"][rows] & (clocks["last_time"][rows] >= start)]
-    for row in rows.tolist():
-        first, last = start, end - 1e-3
-        if not settings.timed:
-            own, arrived = arrival_marks(clocks[row])
-            if start > arrived[-1] or end <= arrived[0]:
-                continue
-            first, last = np.interp([first, last], arrived, own)
-        for field in states.fields[row]:
-            if history.mark(field.history, first, last, MARKS & ~QUIET, QUIET * quiet):
+        _mark_quiet(states.fields, rows, edges, quiet)
+        return
+    for place, row in enumerate(rows.tolist()):
+        own, arrived = arrival_marks(states.keys["clock"][row])
+        met = edges[:, (edges[0] <= arrived[-1]) & (edges[1] >= arrived[0])]
+        _mark_quiet(states.fields, rows[place : place + 1], np.ascontiguousarray(np.interp(met, arrived, own)), quiet)
+
+
+@cached_njit(**OPTIONS)
+def _mark_quiet(fields: np.ndarray, rows: np.ndarray, edges: np.ndarray, quiet: bool) -> None:
+    for row in rows:
+        for j in range(fields.shape[1]):
+            field: Field = fields[row, j]
+            held, changed = field.history, False
+            for i in range(edges.shape[1] if held.width else 0):
+                first, last = history.bucket_of(held, edges[0, i]), history.bucket_of(held, edges[1, i])
+                for bucket in range(max(first, history.oldest(held)), min(last + 1, held.end)):
+                    word = history.word_of(held, bucket)
+                    if word and (word & QUIET != 0) != quiet:
+                        held.buckets[history.slot_of(held, bucket)], changed = word ^ QUIET, True
+                if held.count and first <= held.open_bucket <= last and (held.marks & QUIET != 0) != quiet:
+                    held.marks, changed = held.marks ^ QUIET, True
+            if changed:
                 field.baseline.valid_until = -np.inf
                 field.baseline.must_unlearn |= quiet

@@ -15,7 +15,7 @@ from amiss.maths.detector.compiled import Struct, compiled
 # A signed statistic's lower side is the channel after it.
 ERROR, JUMP, SHORT, SHIFT, DRIFT, RELATION = range(0, 12, 2)
 NOISE, STILLNESS, DISTANCE, BREADTH = range(12, 16)
-RESIDUAL, HEIGHT, BUCKET, BUCKET_HEIGHT, HOUR_MEAN, LONG_MEAN = range(16, 28, 2)
+RESIDUAL, HEIGHT, BUCKET, SUSTAINED, HOUR_MEAN, LONG_MEAN = range(16, 28, 2)
 CHANNELS = 28
 ONLINE, REFITTED = range(2)
 EVENTS = 6
@@ -85,7 +85,7 @@ def close_block(peaks: Peaks, group: int) -> None:
             if pending > peaks.highest[channel, EVENTS - 1]:
                 _enter(peaks.highest[channel], pending)
             # The tail of an event is no event of its own.
-            pending, peaks.pending_is_incident[channel] = 0.0, False
+            pending, peaks.pending_is_incident[channel] = np.float64(0), False
             peak = min(peak, 1.3 * usual_peak) if peak < peaks.pending[channel] > 2 * usual_peak else peak
         peaks.pending[channel] = max(pending, peak)
         peaks.pending_is_incident[channel] |= in_incident

@@ -6,7 +6,8 @@ from typing import Annotated
 import numpy as np
 
 from amiss.maths.detector import tuning
-from amiss.maths.detector.compiled import Float32, Struct, clip, compiled
+from amiss.maths.detector.baseline import Baseline
+from amiss.maths.detector.compiled import Float32, Int8, Struct, clip, compiled
 from amiss.maths.detector.reading import Reading, StreamPolicy
 
 DEVIATIONS_A_SCALE = math.sqrt(math.pi / 2)  # A scale is a mean absolute error.
@@ -35,6 +36,8 @@ class Predictor(Struct):
     idle: Float32
     """The share of values that repeat the one before."""
     is_reset: bool
+    settling: Int8
+    """Records until its errors are again fit to judge other fields by, after its normal was replaced."""
     stretch: Annotated[np.ndarray, "<f4", 2]
     slopes: Annotated[np.ndarray, "<f4", TERMS]
     products: Annotated[np.ndarray, "<f4", (TERMS, TERMS + 1)]
@@ -42,7 +45,7 @@ class Predictor(Struct):
 
 @compiled
 def predict(
-    predictor: Predictor, reading: Reading, time: float, typical_scale: float, residual_size: float, doubt: float
+    predictor: Predictor, reading: Reading, time: float, baseline: Baseline, residual_size: float, doubt: float
 ) -> None:
     """Fills in the reading's forecast and error. `residual_size` is the mean absolute standardised residual."""
     expectation, elapsed = reading.expectation, time - predictor.time
@@ -52,9 +55,11 @@ def predict(
     reading.changed = reading.value != predictor.value
 
     baseline_scale = (expectation.scales[0] + expectation.scales[1]) / 2
-    reading.phase_factor = (baseline_scale - doubt) / typical_scale
+    reading.phase_factor = (baseline_scale - doubt) / baseline.typical_scale
     scale = predictor.scale * (1 + predictor.phase_weight * (reading.phase_factor - 1)) + doubt
-    reading.error_scale = max(scale, baseline_scale / 4096) if predictor.changes else baseline_scale
+    reading.error_scale = (
+        max(scale, baseline_scale / 4096, baseline.least_error) if predictor.changes else baseline_scale
+    )
     reading.forecast = predictor.average
     if reading.after_gap or predictor.is_reset:
         reading.error_scale = max(reading.error_scale, residual_size * baseline_scale)
@@ -77,7 +82,7 @@ def half_band(predictor: Predictor, deviations: float) -> float:
 
 @compiled
 def learn(predictor: Predictor, reading: Reading, stream: StreamPolicy) -> None:
-    size = abs(reading.error)
+    size, predictor.settling = abs(reading.error), max(predictor.settling - 1, 0)
     predictor.idle += max(1 / predictor.seen, 1 / 2048) * ((not reading.changed) - predictor.idle)
     if reading.changed:
         if not predictor.changes:
@@ -86,6 +91,7 @@ def learn(predictor: Predictor, reading: Reading, stream: StreamPolicy) -> None:
         gain = max(1 / predictor.changes, min(reading.elapsed / tuning.SCALE_MEMORY, 1 / tuning.LEAST_SCALE_RECORDS))
         # Errors count for only so much, or a fault that builds slowly would widen the scale and hide itself.
         predictor.scale *= 1 + gain * (min(size, tuning.ERROR_CLIP + 64 / predictor.changes) - 1)
+        predictor.scale = max(predictor.scale, reading.error_scale / 256)
         pull = (min(size, 4.0) - 1) * clip(
             (reading.phase_factor - 1) * predictor.scale / reading.error_scale, -1.0, 1.0
         )

@@ -49,7 +49,7 @@ def _touch(address: Any) -> None:
 
 @overload(_touch)
 def _compiled_touch(address):  # type: ignore[no-untyped-def]  # Numba compares it with the lambda's signature.
-    return lambda address: _prefetch_line(address)  # type: ignore[call-arg]
+    return lambda address: _prefetch_line(address)
 
 
 @intrinsic

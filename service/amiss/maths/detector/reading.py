@@ -1,4 +1,4 @@
-"""The record in hand and the settings that it is judged under, as the loop's stages share them. None of it is stored."""
+"""The record in hand and its settings, as the loop's stages share them. None of it is stored."""
 
 from typing import Annotated
 

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from amiss.maths.compiling import cached_njit
+from amiss.maths.detector import carry, peaks, statistics, tuning, widths
 from amiss.maths.detector import history as buckets
 from amiss.maths.detector import level as levels
-from amiss.maths.detector import peaks, statistics, tuning, widths
-from amiss.maths.detector.baseline import KNOTS, MARGIN, Expectation, beyond, expect
+from amiss.maths.detector.baseline import KNOTS, MARGIN, Expectation, beyond
 from amiss.maths.detector.compiled import OPTIONS, clip, compiled
 from amiss.maths.detector.grid import Calendar, Grid, apply_transform, choose_transform, load_learnable
 from amiss.maths.detector.history import ACCEPTED, USUAL_WIDTH
-from amiss.maths.detector.predictor import SEASON_CHANGE, LAST
 from amiss.maths.detector.quantiles import push, quantile
+from amiss.maths.detector.reading import FARTHEST
 from amiss.maths.detector.regimes import find_former_level, find_new_regime
 from amiss.maths.detector.scales import fit_scales, typical_move
 from amiss.maths.detector.seasons import fit_seasons, season_ahead
@@ -47,10 +47,11 @@ def refit_keys(
                 _tidy_history(field, key.refit_time, key.clock.step, grid)
                 learned = float(field.history.end - field.history.first)
                 if j < judged:
-                    _refit(field, key.refit_time, calendar, grid, expectation)
-                    learned = min(
-                        float(grid.usable), 3 * (key.refit_time - field.history.accepted_time) / field.history.width + 6
-                    )
+                    before = carry.take_stock(field)
+                    _fit(field, key.refit_time, calendar, grid)
+                    carry.carry_over(field, before, key.refit_time, expectation)
+                    since_change = (key.refit_time - field.history.accepted_time) / field.history.width
+                    learned = min(float(grid.usable), 3 * since_change + 6)
                 _schedule(field, key.refit_time, learned, key.digest % 1009 / 1009, calendar)
 
 
@@ -82,78 +83,6 @@ def _schedule(field: Field, time: float, learned: float, chance: float, calendar
 
 
 @compiled
-def _refit(field: Field, time: float, calendar: Calendar, grid: Grid, expectation: Expectation) -> None:
-    """What was learned from single records is on the old scale and from the old baseline, so it is carried over."""
-    baseline, predictor, running, transform = (
-        field.baseline,
-        field.predictor,
-        field.statistics,
-        field.baseline.transform,
-    )
-    was_fitted, old_scale, old_typical = baseline.is_fitted, predictor.scale, baseline.typical_scale
-    at_centre, a_scale_up = inverse(transform, predictor.centre), inverse(transform, predictor.centre + old_scale)
-    last_value = inverse(transform, predictor.centre + predictor.terms[LAST])
-    old_ordinary = max(peaks.ranked(field.peaks, peaks.RESIDUAL, 1), peaks.ranked(field.peaks, peaks.RESIDUAL + 1, 1))
-
-    _fit(field, time, calendar, grid)
-
-    expect(baseline, field.level, field.history, predictor.time, expectation)
-    factor, shift = 1.0, 0.0
-    if was_fitted and a_scale_up > at_centre:
-        factor = (forward(transform, a_scale_up) - forward(transform, at_centre)) / old_scale
-    if not was_fitted or baseline.must_relearn:
-        # The errors are taken to be the same share of the baseline's scale as before, until they have shown their own.
-        predictor.scale = baseline.typical_scale * (
-            min(old_scale / old_typical, 1.0) if was_fitted and predictor.changes else 0.7
-        )
-        in_units = inverse(transform, expectation.centre + predictor.scale) - inverse(transform, expectation.centre)
-        running.jump_scale = (
-            in_units * running.jump_scale / (a_scale_up - at_centre)
-            if was_fitted and a_scale_up > at_centre
-            else in_units
-        )
-        predictor.changes = (
-            min(predictor.changes, 16)
-            if was_fitted
-            else 2
-            * int(
-                baseline.has_moved or grid.means[grid.start] != 0 or grid.mosts[grid.start] != grid.leasts[grid.start]
-            )
-        )
-        predictor.is_reset, baseline.must_relearn, factor = True, False, 0.0
-        statistics.forget_buckets(running)
-    else:
-        predictor.scale = min(factor * predictor.scale, 4 * baseline.typical_scale)
-        if abs(time - predictor.time) < (MARGIN - 1) * field.history.width:
-            shift = forward(transform, last_value) - expectation.centre - factor * predictor.terms[LAST]
-    if not was_fitted:
-        running.residual_size, running.noise, running.recent_value = 0.7, 1.0, transform.centre
-        predictor.stretch[0] = predictor.stretch[1] = predictor.phase_weight = 1.0
-        peaks.set_gates(field.peaks, peaks.ONLINE)
-    predictor.centre, predictor.season, predictor.last_error = expectation.centre, expectation.season, 0.0
-    predictor.average = factor * predictor.average
-    field.episode.shift, field.level.uncertainty = (
-        factor * field.episode.shift + shift,
-        factor * field.level.uncertainty,
-    )
-    for term in range(SEASON_CHANGE):
-        predictor.terms[term] = factor * predictor.terms[term] + shift
-    for span in range(3):
-        recent, earlier = factor * running.recent[span], factor * running.earlier[span]
-        if abs(shift) > 2 * predictor.scale:  # The baseline is another, so only the latest residuals still tell much.
-            recent, earlier = (
-                (recent + shift, earlier + shift) if span == 0 else (running.earlier[0], running.earlier[0])
-            )
-        running.recent[span], running.earlier[span] = recent, earlier
-    if baseline.must_unlearn:
-        # The online references cannot be worked out again, so they fall as far as the refitted ones did.
-        ordinary = max(peaks.ranked(field.peaks, peaks.RESIDUAL, 1), peaks.ranked(field.peaks, peaks.RESIDUAL + 1, 1))
-        peaks.fade(field.peaks, min(ordinary / old_ordinary, 1.0), 1.7)
-        baseline.must_unlearn = False
-    baseline.is_fitted = True
-
-
-@compiled
 def _fit(field: Field, time: float, calendar: Calendar, grid: Grid) -> None:
     history, baseline, transform = field.history, field.baseline, field.baseline.transform
     spread = slope = 0.0
@@ -166,8 +95,9 @@ def _fit(field: Field, time: float, calendar: Calendar, grid: Grid) -> None:
             break
 
     resolution, moves = typical_move(grid)
+    baseline.least_error = tuning.LEAST_NOISE * resolution * min(field.predictor.step / history.width, 1.0)
     baseline.has_moved, baseline.is_zero = moves >= tuning.FEW_MOVES, not moves and not transform.centre
-    if not baseline.has_moved:
+    if not baseline.has_moved and moves < grid.usable / 2:
         is_count = transform.centre == math.floor(transform.centre) and not moves
         least_move = max(tuning.LEAST_MOVE * abs(transform.centre), 1.0 * is_count)
         resolution = max(resolution, forward(transform, transform.centre + least_move))
@@ -205,11 +135,12 @@ def _fit_level(field: Field, grid: Grid, slope: float, least_scale: float) -> No
         count = push(grid.scratch, count, np.nan if grid.incident_age[i] else abs(grid.rest[i]))
     level.scale, level.least_scale = 1.2 * quantile(grid.scratch, count, 0.5), least_scale
     level.memory = int(clip(tuning.LEVEL_MEMORY / history.width, tuning.LEAST_LEVEL_BUCKETS, 1e6))
-    level.value, level.bucket, level.trend = grid.rough_level[grid.start], grid.first_bucket + grid.start, slope
+    level.value, level.bucket = grid.rough_level[grid.start], grid.first_bucket + grid.start
     level.count, level.block_count = min(grid.usable, level.memory) // 2, 0
     level.block_total, level.block_buckets, level.last_block_bucket = 0.0, 0.0, np.nan
     for place in range(levels.SLOPES):
         level.slopes[place] = slope
+    level.trend = levels.trend_of(level)
     for i in range(grid.start, grid.length):
         bucket, adjusted = grid.first_bucket + i, grid.means[i] - grid.season[i]
         grid.level[i] = levels.level_at(level, float(bucket))
@@ -223,20 +154,14 @@ def _fit_level(field: Field, grid: Grid, slope: float, least_scale: float) -> No
                 count = push(grid.scratch, count, grid.means[later] - grid.season[later] if is_ordinary else np.nan)
             count = count if count else push(grid.scratch, count, adjusted)
             levels.restart(level, bucket, quantile(grid.scratch, count, 0.5) if count else level.value)
-    if history.accepted_time > buckets.start_of(history, history.end - 4) and not _began_regime(grid, history):
+    # A regime that starts with the change has its own buckets to place the level by.
+    is_in_regime = (
+        grid.marks[grid.length - 1] & buckets.KIND >= buckets.INCIDENT and not grid.incident_age[grid.length - 1]
+    )
+    if history.accepted_time > buckets.start_of(history, history.end - 4) and not is_in_regime:
         accepted = buckets.bucket_of(history, history.accepted_time)
         season = season_ahead(grid, accepted - grid.first_bucket)[0]
         levels.restart(level, accepted, forward(field.baseline.transform, history.accepted_value) - season)
-
-
-@compiled
-def _began_regime(grid: Grid, history: buckets.History) -> bool:
-    """Whether the latest accepted change is the one with which the window starts, and so is no change within it."""
-    return (
-        grid.regime_start > 0
-        and not grid.incident_age[grid.length - 1]
-        and grid.marks[grid.length - 1] & buckets.KIND >= buckets.INCIDENT
-    )
 
 
 @compiled
@@ -247,24 +172,29 @@ def _replay_statistics(field: Field, grid: Grid) -> None:
     baseline.block_buckets = round(clip(tuning.BLOCK * step / field.history.width, 3.0, 8.0))
     peaks.clear_refitted(held)
     statistics.forget_buckets(running)
-    held.least[peaks.REFITTED], per_unit, level_value = tuning.LEAST_PEAK, 1 / baseline.height_unit, 0.0
+    held.least[peaks.REFITTED], level_value = tuning.LEAST_PEAK, 0.0
     for i in range(grid.start, grid.length):
         if grid.means[i] != grid.means[i]:
             continue
         if i == grid.start or grid.level[i] != grid.level[i - 1] or grid.means[i - 1] != grid.means[i - 1]:
             level_value = inverse(baseline.transform, grid.level[i])
         centre, alternative = grid.level[i] + grid.season[i], grid.alternative[i]
-        mean = beyond(grid.means[i] - centre, alternative)
-        held.values[peaks.RESIDUAL] = min(beyond(grid.mosts[i] - centre, alternative) / grid.scales[0, i], 1e6)
-        held.values[peaks.RESIDUAL + 1] = min(-beyond(grid.leasts[i] - centre, alternative) / grid.scales[1, i], 1e6)
-        held.values[peaks.HEIGHT] = min((grid.raw[2, i] - level_value) * per_unit, 1e6)
-        held.values[peaks.HEIGHT + 1] = min((level_value - grid.raw[1, i]) * per_unit, 1e6)
+        per_upper, per_lower = 1 / grid.scales[0, i], 1 / grid.scales[1, i]
+        mean = _standardised(grid.means[i] - centre, alternative, per_upper, per_lower)
+        least = _standardised(grid.leasts[i] - centre, alternative, per_upper, per_lower)
+        most = _standardised(grid.mosts[i] - centre, alternative, per_upper, per_lower)
+        held.values[peaks.RESIDUAL], held.values[peaks.RESIDUAL + 1] = most, -least
+        held.values[peaks.HEIGHT] = statistics.height_of(grid.raw[2, i], level_value, baseline.height_unit)
+        held.values[peaks.HEIGHT + 1] = -statistics.height_of(grid.raw[1, i], level_value, baseline.height_unit)
         peaks.note(held, peaks.RESIDUAL, peaks.BUCKET)
-        height = (grid.raw[0, i] - level_value) * per_unit
-        statistics.close_bucket(
-            running, held, mean / grid.scales[0 if mean > 0 else 1, i], height, grid.incident_age[i] > 0
-        )
+        statistics.close_bucket(running, held, mean, least, most, grid.incident_age[i] > 0)
         if (grid.first_bucket + i) % baseline.block_buckets == 0:
             peaks.close_block(held, peaks.REFITTED)
     peaks.set_gates(held, peaks.REFITTED)
     running.level_value = inverse(baseline.transform, levels.level_at(field.level, float(field.history.end)))
+
+
+@compiled
+def _standardised(residual: float, alternative: float, per_upper: float, per_lower: float) -> float:
+    outside = beyond(residual, alternative)
+    return clip(max(outside, 0.0) * per_upper + min(outside, 0.0) * per_lower, -FARTHEST, FARTHEST)

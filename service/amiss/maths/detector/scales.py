@@ -55,7 +55,7 @@ def fit_scales(grid: Grid, resolution: float) -> float:
         # Few cycles cannot show that a phase is quiet.
         floor = overall * clip(2.5 / cycles, tuning.LEAST_SCALE, 1.0) if period > 1 else overall
         for phase in range(period):
-            floors[phase] = max(floor, resolution * _still_share(grid, phase) ** 2, _TINY)
+            floors[phase] = max(floor, resolution * max(_still_share(grid, phase) ** 2, tuning.LEAST_NOISE), _TINY)
         typical += _fit_side(grid, side) / 2
     return typical
 

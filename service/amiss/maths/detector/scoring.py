@@ -74,13 +74,13 @@ def relate(
     absent: int,
     context: Context,
 ) -> int:
-    """Sets each reading's conditional error, after `score`. Returns how many fields the context's distance now leaves out.
+    """Sets each reading's conditional error, after `score`. Returns how many fields the distance now leaves out.
 
     A field in an episode would make the others look out of place, so they are measured without it.
     """
     d, left_out = len(fields), absent
     for j in range(d):
-        readings[j].is_related = readings[j].is_scored and not fields[j].episode.side
+        readings[j].is_related = readings[j].is_scored and not (fields[j].episode.side or fields[j].predictor.settling)
         if readings[j].is_scored and not readings[j].is_related:
             work.missing[left_out] = j
             left_out += 1

@@ -174,11 +174,12 @@ def _medians_of_others(grid: Grid, period: int, cycles: int, oldest: int, first:
     """Into the first two spare rows, for the grid and one cycle more: the median, and how many cycles it is of."""
     medians, counts, column, rest = grid.spare[0], grid.spare[1], grid.scratch, grid.rest
     for coming in range(grid.length, grid.length + period):
-        count, last_taken, i = 0, coming, coming - period
+        count, incidents, last_taken, i = 0, 0, coming, coming - period
         while i >= oldest and count < cycles:
             # One long incident counts once at each phase.
             if rest[i] == rest[i] and grid.incident_age[i] <= period:
                 count, last_taken = insert(column, count, rest[i]), i
+                incidents += grid.incident_age[i] > 0
             i -= period
         of_all = _middle(column[(count - 1) // 2], column[count // 2], count) if count else 0.0
         for i in range(coming, first - 1, -period):
@@ -188,6 +189,8 @@ def _medians_of_others(grid: Grid, period: int, cycles: int, oldest: int, first:
                 lower, upper = lower + (column[lower] >= rest[i]), upper + (column[upper] >= rest[i])
                 medians[i] = _middle(column[lower], column[upper], count - 1) if count > 1 else 0.0
                 counts[i] = count - 1
+        if incidents == 2 and count <= 4:  # Two incidents at one phase may be chance, so they count as one cycle.
+            counts[coming] = 1
 
 
 @compiled

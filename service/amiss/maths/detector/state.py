@@ -41,7 +41,7 @@ class Severity(IntEnum):
 
 
 class Episode(Struct):
-    """A field's time away from its baseline. Sizes are in mean absolute residuals, unless they are said to be otherwise."""
+    """A field's time away from its baseline. Sizes are in mean absolute residuals, unless a member says otherwise."""
 
     side: Int8
     """1 above the baseline, -1 below, and 0 outside an episode."""
@@ -59,6 +59,10 @@ class Episode(Struct):
     usual_squares: Annotated[np.ndarray, "<f4", 3]
     depths: Annotated[np.ndarray, "<f4", 3]
     """These three are for each way of smoothing in `episodes.py`."""
+    anchor: Float32
+    """Where the field was before it began."""
+    worst_size: Float32
+    """Of late."""
     hysteresis: Float32
     """Times the usual calm that it needs to end."""
     records: Int32

@@ -33,7 +33,8 @@ class Statistics(Struct):
     latest: Annotated[np.ndarray, "<f4", 4]
     """The last four standardised residuals."""
     last_bucket: Float32
-    last_bucket_height: Float32
+    last_least: Float32
+    last_most: Float32
     hour_mean: Float32
     long_mean: Float32
     last_bucket_had_incident: bool
@@ -43,6 +44,13 @@ class Statistics(Struct):
 def set_signed(peaks: Peaks, channel: int, size: float) -> None:
     peaks.values[channel] = size = clip(size, -FARTHEST, FARTHEST)
     peaks.values[channel + 1] = -size
+
+
+@compiled
+def height_of(value: float, level: float, unit: float) -> float:
+    """The distance from the level, whatever the season. Toward zero it grows as their ratio does, up to 30 times."""
+    nearness = 31 * level / (30 * max(value, 0.0) + level) if level > max(value, 0.0) else 1.0
+    return clip((value - level) / unit * nearness, -FARTHEST, FARTHEST)
 
 
 @compiled
@@ -84,7 +92,7 @@ def observe(
     set_signed(peaks, channels.ERROR, reading.error)
     set_signed(peaks, channels.JUMP, jump / jump_scale)
     set_signed(peaks, channels.RESIDUAL, reading.standardised)
-    set_signed(peaks, channels.HEIGHT, (value - statistics.level_value) / height_unit)
+    set_signed(peaks, channels.HEIGHT, height_of(value, statistics.level_value, height_unit))
     peaks.values[channels.NOISE] = statistics.noise
     # Zero is where idle fields rest, so staying there is not being stuck.
     is_repeat = not reading.changed and value != 0 and predictor.idle < 0.5
@@ -92,38 +100,38 @@ def observe(
 
 
 @compiled
-def preview_bucket(statistics: Statistics, peaks: Peaks, mean: float, height: float, share: float) -> None:
-    """Sets the statistics of buckets as if one with this standardised mean ended now, with this share of its records."""
+def preview_bucket(statistics: Statistics, peaks: Peaks, mean: float, least: float, most: float, share: float) -> None:
+    """Sets the buckets' statistics as if one with these standardised residuals ended now, at `share` of its width."""
     limit = tuning.BUCKET_CLIP * channels.usual(peaks, channels.BUCKET + (mean < 0))
-    mean, height, clipped = (
-        clip(mean, -FARTHEST, FARTHEST),
-        clip(height, -FARTHEST, FARTHEST),
-        clip(mean, -limit, limit),
-    )
-    last, last_height = statistics.last_bucket, statistics.last_bucket_height
-    hour, long = statistics.hour_mean, statistics.long_mean
+    mean, clipped = clip(mean, -FARTHEST, FARTHEST), clip(mean, -limit, limit)
+    last, hour, long = statistics.last_bucket, statistics.hour_mean, statistics.long_mean
     set_signed(peaks, channels.BUCKET, last + share * (mean - last))
-    set_signed(peaks, channels.BUCKET_HEIGHT, last_height + share * (height - last_height))
     set_signed(peaks, channels.HOUR_MEAN, hour + share * (clipped - hour) / _HOUR_BUCKETS)
     set_signed(peaks, channels.LONG_MEAN, long + share * (clipped - long) / _LONG_BUCKETS)
+    # How far all values of two buckets have stayed to one side. No spike moves this.
+    peaks.values[channels.SUSTAINED] = clip(min(least, statistics.last_least), 0.0, FARTHEST)
+    peaks.values[channels.SUSTAINED + 1] = clip(-max(most, statistics.last_most), 0.0, FARTHEST)
 
 
 @compiled
-def close_bucket(statistics: Statistics, peaks: Peaks, mean: float, height: float, in_incident: bool) -> None:
+def close_bucket(
+    statistics: Statistics, peaks: Peaks, mean: float, least: float, most: float, in_incident: bool
+) -> None:
     if statistics.last_bucket_had_incident and not in_incident:
         forget_buckets(statistics)
-    preview_bucket(statistics, peaks, mean, height, 1.0)
+    preview_bucket(statistics, peaks, mean, least, most, 1.0)
     values = peaks.values
-    statistics.last_bucket, statistics.last_bucket_height = values[channels.BUCKET], values[channels.BUCKET_HEIGHT]
+    statistics.last_least, statistics.last_most = clip(least, -FARTHEST, FARTHEST), clip(most, -FARTHEST, FARTHEST)
+    statistics.last_bucket, statistics.last_bucket_had_incident = values[channels.BUCKET], in_incident
     statistics.hour_mean, statistics.long_mean = values[channels.HOUR_MEAN], values[channels.LONG_MEAN]
-    statistics.last_bucket_had_incident = in_incident
     peaks.block_has_incident[channels.REFITTED] |= in_incident
     channels.note(peaks, channels.BUCKET, channels.CHANNELS)
 
 
 @compiled
 def forget_buckets(statistics: Statistics) -> None:
-    statistics.last_bucket = statistics.last_bucket_height = statistics.hour_mean = statistics.long_mean = 0.0
+    statistics.last_bucket = statistics.last_least = statistics.last_most = 0.0
+    statistics.hour_mean = statistics.long_mean = 0.0
 
 
 @compiled

@@ -1,4 +1,4 @@
-"""The scale on which a field is modelled: a logarithm if it is never negative, since its changes are then in proportion."""
+"""The scale on which a field is modelled: a logarithm if it is never negative, since changes are then relative."""
 
 import math
 

@@ -35,6 +35,7 @@ TREND_BUCKETS = 24  # A trend must hold in four of five blocks of this length, s
 HABIT_CYCLES = (3, 10, 21)  # From each of these counts of cycles, one more outlier at a phase is passed over.
 SCALE_NOISE = 1.25  # A phase's scale that is within this factor of its neighbours' differs only by chance.
 LEAST_SCALE = 0.12  # Of the field's overall scale. A quieter phase may only have been lucky.
+LEAST_NOISE = 0.05  # Of its typical move. A field without noise is still not foreseen exactly.
 FEW_MOVES, LEAST_MOVE = 8, 0.01  # A field that has moved less often is taken to move by this share of its level.
 
 # The one-step forecast
@@ -42,7 +43,7 @@ ERROR_CLIP = 6.0  # Scales at which a lone error is cut off before it is learned
 SCALE_MEMORY, LEAST_SCALE_RECORDS = DAY, 192  # Long enough that rising noise shows before it is learned.
 REGRESSION_MEMORY = 2048  # Records.
 DENSITY_MEMORY = 8192  # Records, for the covariance and for the ranks that give p-values.
-SETTLING_CHANGES = 48  # Until a field has changed this often, its scale is too rough to judge other fields by.
+RELEARNING_RECORDS = 48  # After a new normal, a field's scale is too rough to judge other fields by for this long.
 BAND_CAP = 1.3  # Times the highest ordinary peak. A Gaussian band would be absurdly wide for a lopsided field.
 
 # Statistics and their references
@@ -59,7 +60,7 @@ BUCKET_CLIP = 4.0  # Usual peaks at which a bucket is cut off in the longer mean
 # Episodes
 THRESHOLD = 0.0  # Log odds of an incident at which an episode starts, at medium sensitivity.
 SENSITIVITY_STEP = 1.5  # What low sensitivity adds to the threshold, and high takes from it.
-SUPERSEDING = 1.0  # Log odds more that another field needs during an alert, times ln(1 + the number of fields).
+SUPERSEDING = 1.5  # Log odds more that another field needs during an alert, times ln(1 + the number of fields).
 FAR_WORSE = 2.0  # Times its recent worst at which an episode is news again.
 RECOVERY_REACH = 2.7  # Usual sizes of the smoothed residual within which a field counts as back.
 CALM_RECORDS, CALM_SECONDS = 10, 4 * MINUTE  # An episode ends after this much calm, so that it does not flap.

@@ -112,9 +112,9 @@ class Ledger:
 
     def mark_quiet(self, rows: np.ndarray, intervals: list[list[float]], quiet: bool) -> None:
         self._log("mark_quiet", [intervals, quiet], rows)
+        starts, ends = np.transpose(intervals)
         for piece in self.keys.in_pieces(rows):
-            for start, end in paced(intervals):
-                detector.mark_quiet(self.keys.states, piece, self.rules.for_detector, start, end, quiet)
+            detector.mark_quiet(self.keys.states, piece, self.rules.for_detector, starts, ends, quiet)
 
     def resume_alerts(self, rows: np.ndarray, fields: np.ndarray, sides: np.ndarray, onsets: np.ndarray) -> None:
         """An onset that is NaN is taken to be the key's last record."""
