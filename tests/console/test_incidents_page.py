@@ -106,3 +106,23 @@ def test_a_finger_zooms_all_the_suspects_and_the_address_keeps_that(page, api, s
     expect(page).to_have_url(re.compile("since=.*until="))
     page.reload()
     expect(times).to_have_text([re.compile("2023-11-15 1(1:5|2:00)")] * 2)
+
+
+def test_dragging_over_a_chart_finds_what_else_changed_though_it_did_not_alert(page, card, api, name, slow_database):
+    cache = Hosts(api, f"{name}-cache", ["steady", "shifted"], scope=name, min_change=100)
+    assert cache.feed(4, {"shifted": {"cpu": 75}}) == []
+    page.goto(f"{api.url}/#/incidents/{slow_database['id']}")
+    expect(page.locator("figure .when").first).to_be_visible()
+    chart = page.locator(".u-over").first
+    width = chart.bounding_box()["width"]
+    chart.drag_to(
+        chart, source_position={"x": 0.92 * width, "y": 30}, target_position={"x": width - 1, "y": 30}, steps=5
+    )
+    changes = card("What else changed").get_by_role("link")
+    expect(changes.first).to_contain_text(re.compile("db-1.*latency was 15 min"))
+    page.get_by_role("button", name="Show all").click()
+    expect(changes).to_have_count(0)
+    page.get_by_role("button", name="What else changed?").click()
+    expect(changes.first).to_be_in_viewport()
+    changes.filter(has_text=re.compile("shifted.*cpu was 75, expected")).click()
+    expect(card("shifted").get_by_role("img", name="Chart of cpu")).to_be_visible()

@@ -5,7 +5,7 @@ import { timeline } from "../charts/timeline.js";
 import { extent } from "../charts/ranges.js";
 import { card, h } from "../dom.js";
 import { isoTime, seconds } from "../format.js";
-import { CHANGES_HINT, changesButton, changesCard } from "../streams/changes.js";
+import { CHANGES_HINT, changesCard } from "../streams/changes.js";
 import { keyParts } from "../streams/names.js";
 import { rangeOf, rangeQuery } from "../streams/range.js";
 import { merged, timesOf, toCharts } from "../streams/recent.js";
@@ -22,7 +22,7 @@ export function suspectCharts({ id, query, signal }) {
   const area = h("div.suspects");
   const onZoom = (range) => (location.hash = pageOf("incidents", id, range && rangeQuery(range)));
   const title = h("h2", "Suspects ", h("span.hint", "the likeliest cause first"));
-  const element = card([title, changesButton(() => onZoom(ownRange))], area);
+  const element = card([title, changes.button(() => onZoom(ownRange))], area);
 
   async function load(incident, signal) {
     const { suspects, events, scope } = incident;

@@ -4,7 +4,7 @@ import { get, pageOf } from "../api.js";
 import { card, emptyItem, fill, h, warningNotices } from "../dom.js";
 import { isoTime, number, recentMoment } from "../format.js";
 import { attempt, errorNotice, latestOnly } from "../tasks.js";
-import { explanation } from "./alert.js";
+import { explanation, isAmiss } from "./alert.js";
 import { keyParts } from "./names.js";
 import { inStream, readStreams } from "./context.js";
 
@@ -16,7 +16,7 @@ export const CHANGES_HINT = "Drag to zoom, and to see what else changed";
 /** Hidden until `ask` is given a range. It asks once for each, since that takes a look at every key. */
 export function changesCard(signal) {
   const nextSignal = latestOnly(signal);
-  let asked = null;
+  let [asked, revealsNext] = [null, false];
   const [when, list, notice] = [h("span.hint"), h("ol.items.tiles"), errorNotice()];
   const unsearched = h("div.stack");
   const again = h("button.small", { type: "button", onclick: () => load(JSON.parse(asked)) }, "Ask again");
@@ -51,14 +51,26 @@ export function changesCard(signal) {
       fill(list, items.length ? items : emptyItem("Nothing was far from its baseline then."));
     });
     if (notice.textContent) fill(list);
+    if (revealsNext) element.scrollIntoView({ block: "nearest" });
+    revealsNext = false;
   }
 
-  return { element, ask };
+  /** For those who cannot drag. `choose` must lead to an `ask`. The answer lies below the charts, so it is scrolled to. */
+  function button(choose) {
+    const onclick = () => {
+      choose();
+      revealsNext = element.hidden;
+      if (!element.hidden) element.scrollIntoView({ block: "nearest" });
+    };
+    return h("button.small", { type: "button", onclick }, "What else changed?");
+  }
+
+  return { element, ask, button };
 }
 
 function changeItem({ stream, key, score, fields }, range) {
   const [name, labels] = keyParts(key);
-  const told = (field) => (field.low == null ? h("span", field.name) : explanation(field, "was"));
+  const told = (field) => explanation(field, "was", { surprising: isAmiss(field) });
   return h(
     "li",
     h(
@@ -66,10 +78,10 @@ function changeItem({ stream, key, score, fields }, range) {
       { href: pageOf("streams", stream, { key, ...range }) },
       h("span.row.spread", h("b", name), h("span.hint", `${stream} · score ${number(score, 3)}`)),
       labels,
-      fields.slice(0, FIELDS_LISTED).map(told),
+      fields
+        .filter((field, rank) => rank === 0 || isAmiss(field))
+        .slice(0, FIELDS_LISTED)
+        .map(told),
     ),
   );
 }
-
-/** For a keyboard, which cannot drag. */
-export const changesButton = (onclick) => h("button.small", { type: "button", onclick }, "What else changed?");

@@ -9,7 +9,7 @@ import { poll } from "../polling.js";
 import { latestOnly } from "../tasks.js";
 import { unitOf } from "../units.js";
 import { blamedFields, liveAlert } from "./alert.js";
-import { CHANGES_HINT, changesButton, changesCard } from "./changes.js";
+import { CHANGES_HINT, changesCard } from "./changes.js";
 import { alertCard } from "./detail.js";
 import { keyParts } from "./names.js";
 import { rangePicker, rangeQuery } from "./range.js";
@@ -42,7 +42,7 @@ export function keyPanel({ path, key, alertId, range, links, actions, changed, s
   const changes = changesCard(signal);
   const tools = h(
     "div.row",
-    changesButton(() => charted[0] < charted[1] && onZoom(charted, true)),
+    changes.button(() => charted[0] < charted[1] && onZoom(charted, true)),
     h("button.small", { type: "button", onclick: () => actions.quiet(key) }, "Quiet this key"),
     h("button.small", { type: "button", onclick: () => actions.tune(key) }, "Tune this key"),
   );
