@@ -116,7 +116,9 @@ function apart(times) {
 function episodeByCount(alert, records, times, x) {
   const [{ name, value }] = alert.fields;
   const { from, to } = episodeOf(alert);
-  const first = records.findIndex((record) => record.time === alert.time && record.values[name] === value);
+  // A batch's records are dated a hair apart, so that one may be a little later than the alert.
+  const isOpening = (record, at) => times[at] >= from && times[at] < from + 1 && record.values[name] === value;
+  const first = records.findIndex(isOpening);
   const start = first < 0 ? x[0] - 1 : x[first];
   if (to === null) return { from: start, to };
   const beforeClosing = times.findLastIndex((time) => time < to);
