@@ -1,6 +1,6 @@
 """A day ahead on the KPI and WSD series, against "as yesterday"."""
 
-import time
+import resource
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -39,13 +39,13 @@ def mark(series: Series, peer: Peer | None = None, origins: int = _MOST_ORIGINS)
         if peer:
             past = _means(times, values, origin - 14 * DAY, 14 * _BUCKETS)
             past = np.interp(np.arange(len(past)), (past == past).nonzero()[0], past[past == past])
-            began, expected = time.process_time(), peer(past, origin)
-            seconds.append(time.process_time() - began)
+            began, expected = _cpu_seconds(), peer(past, origin)
+            seconds.append(_cpu_seconds() - began)
         else:
             feed(engine, times[fed:first], values[fed:first], history=True)
-            fed, began = first, time.process_time()
+            fed, began = first, _cpu_seconds()
             reply = forecasts.of_key(engine, "a", origin + DAY - times[first - 1], LEVEL)
-            seconds.append(time.process_time() - began)
+            seconds.append(_cpu_seconds() - began)
             ahead, field = list(map(iso_seconds, reply["times"])), reply["fields"]["value"]
             each, low, high = (np.interp(times[first:last], ahead, field[part]) for part in ("expected", "low", "high"))
             expected = _means(times[first:last], each, origin)
@@ -73,3 +73,8 @@ def _means(times: np.ndarray, values: np.ndarray, start: float, count: int = _BU
     buckets = ((times[first:last] - start) // BUCKET).astype(int)
     with np.errstate(invalid="ignore"):
         return np.bincount(buckets, values[first:last], count) / np.bincount(buckets, minlength=count)
+
+
+def _cpu_seconds() -> float:
+    """With that of child processes, in which Prophet fits."""
+    return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))

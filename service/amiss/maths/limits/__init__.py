@@ -21,6 +21,8 @@ _RECORD_SECONDS = 10.0, 200.0
 _NEAR, _NEAR_PACE = 0.05, 0.1
 """Within this share of the limit, calm time passes at this pace."""
 _BITS = 52
+_ROWS_TOGETHER = 512
+"""So many keys look ahead at one time, since testing them together costs little more than testing one."""
 _GOLDEN_RATIO = 0.6180339887498949
 
 
@@ -104,7 +106,7 @@ def _watch(
         if not (present and counted[i]):
             continue
         last, last_hour, firing = states[row, LAST_TIME], states[row, LAST_HOUR], int(states[row, FIRING])
-        turn = row * _GOLDEN_RATIO
+        turn = row // _ROWS_TOGETHER * _GOLDEN_RATIO
         states[row, LAST_TIME], hour = times[i], np.floor(times[i] / _HOUR + _FAR_HOURS * (turn - np.floor(turn)))
         if may_alert[i] and hour != last_hour:
             is_far = hour // _FAR_HOURS != last_hour // _FAR_HOURS

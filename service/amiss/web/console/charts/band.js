@@ -6,6 +6,7 @@ import { axisUnit, written } from "../units.js";
 import { drawnScore, scoreScale, xAxis, yAxis } from "./axes.js";
 import { colour } from "./colours.js";
 import { drawEvents, NAME_PIXELS } from "./events.js";
+import { aheadInView, drawForecast, drawLimits } from "./forecast.js";
 import { gapsIn } from "./gaps.js";
 import { line, plot } from "./plot.js";
 import { extent, isWithin, padded, quantile } from "./ranges.js";
@@ -49,7 +50,7 @@ export function bandChart(parent, { name, heading = name, isScore = false, names
       setSelect: [zoomToSelection],
       draw: [(chart) => drawEvents(chart, view.events, hasNames)],
     },
-    under: (pen) => [shadeEpisodes, drawBuckets].forEach((layer) => layer(pen)),
+    under: (pen) => [shadeEpisodes, drawBuckets, drawForecast, drawLimits].forEach((layer) => layer(pen, series)),
     over: markRecords,
     padding: [() => (hasNames ? NAME_PIXELS : 8), 16, 0, 0],
   };
@@ -62,7 +63,7 @@ export function bandChart(parent, { name, heading = name, isScore = false, names
     const episodes = series.episodes ?? view.episodes;
     for (const { from, to } of episodes) {
       ctx.fillStyle = shade;
-      ctx.fillRect(x(from), box.top, x(to ?? view.whole[1]) - x(from), box.height);
+      ctx.fillRect(x(from), box.top, x(to ?? view.present) - x(from), box.height);
       ctx.fillStyle = start;
       ctx.fillRect(Math.round(x(from)), box.top, unit, episodes.length > 30 ? 5 * unit : box.height);
     }
@@ -183,7 +184,9 @@ function valueRange(series, xRange) {
   const [least, most] = extent(values);
   const room = Math.max(most - least, quantile(widths, 0.5) ?? 0);
   const [bottom, top] = extent(values, low, high);
-  return padded([Math.max(bottom, least - room), Math.min(top, most + room)]);
+  const { band, limits } = aheadInView(series, xRange);
+  const near = limits.filter((limit) => band.length || isWithin([least - 2 * room, most + 2 * room], limit));
+  return padded(extent([Math.max(bottom, least - room), Math.min(top, most + room)], band, near));
 }
 
 /** uPlot's own ticks go by the viewer's clocks, and are an hour out in UTC from a day on which those change. */

@@ -14,6 +14,7 @@ export const chartsOfKey = (names) => [...names.map((name) => ({ name })), { nam
  * `show` takes `{series, episodes, events, focus, span}`, with a series for each chart. A series has `x`, `values`, the
  * positions of its `flags` and, but for the score, `low` and `high`. It may have a `unit` and a `rate`, `episodes` of its
  * own, and `buckets`: by position, the `{from, to, least, most}` of a point that is the mean of many records.
+ * It may have `limits`, a `{ceiling, floor}`, and a `forecast` with its own `x`, `expected`, `low` and `high`.
  * An episode runs `from` one x `to` another, or to null while it is open. An event has an `x` and a `text`.
  * `span` is a range of x to show even where it has no records.
  * `x` is in Unix seconds if `timed`, and is otherwise the record's number.
@@ -26,6 +27,7 @@ export function timeline(element, { charts: wanted, timed, utc = false, hint = "
     utc,
     signal,
     whole: [0, 1],
+    present: 1,
     range: () => zoomed ?? view.whole,
     episodes: [],
     events: [],
@@ -75,9 +77,10 @@ export function timeline(element, { charts: wanted, timed, utc = false, hint = "
 
   function show({ series, episodes = [], events = [], focus = view.focus, span = [] }) {
     const ends = ({ x, buckets }) => [buckets?.[0]?.from ?? x[0], x.at(-1)];
-    const [first, last] = extent(span, ...series.map(ends));
+    const [first, present] = extent(span, ...series.map(ends));
+    const last = Math.max(present, ...series.map(({ forecast }) => forecast?.x.at(-1) ?? present));
     view.whole = last > first ? padded([first, last], 0.004) : [first - 1, last + 1];
-    Object.assign(view, { episodes, events, focus });
+    Object.assign(view, { episodes, events, focus, present: last > present ? present : view.whole[1] });
     bucketMark.hidden = !series.some(({ buckets }) => buckets?.some(Boolean));
     eventMark.hidden = !events.some(({ x }) => x >= view.whole[0] && x <= view.whole[1]);
     charts.forEach((chart, index) => chart.draw(series[index]));

@@ -11,6 +11,7 @@ import { unitOf } from "../units.js";
 import { blamedFields, liveAlert } from "./alert.js";
 import { CHANGES_HINT, changesCard } from "./changes.js";
 import { alertCard } from "./detail.js";
+import { forecastMenu } from "./forecast.js";
 import { keyParts } from "./names.js";
 import { rangePicker, rangeQuery } from "./range.js";
 import { between, joined, merged, timesOf, toCharts } from "./recent.js";
@@ -40,8 +41,10 @@ export function keyPanel({ path, key, alertId, range, links, actions, changed, s
   const more = h("button", { type: "button", onclick: showAllFields });
   const footer = h("div.row", more);
   const changes = changesCard(signal);
+  const forecast = forecastMenu(path, () => refresh());
   const tools = h(
     "div.row",
+    forecast.element,
     changes.button(() => charted[0] < charted[1] && onZoom(charted, true)),
     h("button.small", { type: "button", onclick: () => actions.quiet(key) }, "Quiet this key"),
     h("button.small", { type: "button", onclick: () => actions.tune(key) }, "Tune this key"),
@@ -93,6 +96,8 @@ export function keyPanel({ path, key, alertId, range, links, actions, changed, s
       limit: MOST_EVENTS,
     };
     const { events } = timed && first < ofEvents.until ? await get("v1/events", ofEvents, signal) : { events: [] };
+    const looksAhead = timed && wanted.name !== "custom" && !(around && alert.state === "closed");
+    const ahead = await forecast.load(stream, state, { looksAhead }, signal);
     const units = (each) => each && inStream(each, stream);
     const alerts = (listed?.alerts ?? []).filter((each) => each.key === key).map(units);
     latest = {
@@ -100,6 +105,7 @@ export function keyPanel({ path, key, alertId, range, links, actions, changed, s
       state,
       records,
       events,
+      ahead,
       around,
       timed,
       alerts,
@@ -158,6 +164,7 @@ export function keyPanel({ path, key, alertId, range, links, actions, changed, s
     const fields = names.map((name) => ({ name, rate: rates[name], unit: unitOf(stream, key, name) }));
     const shaded = alert ? [alert, ...alerts.filter(({ id }) => id !== alert.id)] : alerts;
     const data = toCharts(records, { fields, alerts: shaded, timed, count: around ? 0 : state?.records });
+    names.forEach((name, at) => Object.assign(data.series[at], latest.ahead(name)));
     const layout = JSON.stringify([timed, names, range.query, range.records]);
     const isNew = layout !== chartsLayout;
     const options = { charts: chartsOfKey(names), timed, hint: timed ? CHANGES_HINT : undefined, onZoom };
