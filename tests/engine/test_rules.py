@@ -34,3 +34,18 @@ def test_annotations_are_filled_in_once_and_other_braces_stay():
         "note": 'web,{team} {other} {"a": 1}',
     }
     assert rules.annotations("mail,7", rules.policy_for("mail,7"))["note"] == "7"
+
+
+def test_a_value_is_percent_encoded_only_within_an_address():
+    texts = {
+        "runbook_url": "wiki.example/a b?q={key}",
+        "dashboard_url": "{board}",
+        "note": "{key} is at http://{instance}/d?q={key}&x=1 or ask {instance}",
+    }
+    labels = {"instance": "db:9100", "board": "https://example.org/d?a=1"}
+    rules = Rules(Definition().changed({"annotations": texts, "labels": labels}))
+    assert rules.annotations('a{b="c &d/#"}', 0) == {
+        "runbook_url": "wiki.example/a b?q=a%7Bb%3D%22c%20%26d%2F%23%22%7D",
+        "dashboard_url": "https://example.org/d?a=1",
+        "note": 'a{b="c &d/#"} is at http://db:9100/d?q=a%7Bb%3D%22c%20%26d%2F%23%22%7D&x=1 or ask db:9100',
+    }

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import repeat
+from urllib.parse import quote
 
 import numpy as np
 
@@ -111,9 +112,7 @@ class Rules:
         key_fields = self._definition.settings.key_fields
         values = dict(zip(key_fields, split_key(key, len(key_fields)), strict=True)) if key_fields else {}
         values |= self.labels(key, policy) | {"key": key}
-        return {
-            name: _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), text) for name, text in texts.items()
-        }
+        return {name: _filled_in(text, values, name.endswith("url")) for name, text in texts.items()}
 
     def policy_for(self, key: str) -> int:
         """For a caller without the key's row. It has the key's rule, but says nothing of its kind."""
@@ -169,3 +168,16 @@ def _on_scores(policy: detector.Policy) -> detector.Policy:
     return detector.Policy(
         np.full(count, Kind.GAUGE), np.ones(count, int), nothing, nothing, policy.sensitivity, policy.alert_after
     )
+
+
+def _filled_in(text: str, values: Mapping[str, str], is_url: bool) -> str:
+    """Within an address a value is percent-encoded. One that begins the address is left, as it may be all of it."""
+
+    def value_for(found: re.Match[str]) -> str:
+        if (value := values.get(found[1])) is None:
+            return found[0]
+        before = text[: found.start()]
+        is_within = before and (is_url or "://" in re.split(r"\s", before)[-1])
+        return quote(value, safe=":", errors="replace") if is_within else value
+
+    return _PLACEHOLDER.sub(value_for, text)
