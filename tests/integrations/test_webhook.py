@@ -72,6 +72,19 @@ def test_an_incident_pages_grows_worse_and_is_not_said_to_recover_when_it_adapts
     assert end["text"].startswith("Not recovered: ms is taken as the new normal, still at 381 ms")
 
 
+def test_a_page_ends_when_its_stream_is_deleted_and_says_so(deployment, name, stream):
+    api = deployment.apis[0]
+    warmed_up(api, stream, "ab", fields=["ms"])
+    opened(api, stream, trouble(3, "ab"))
+    heard(deployment, name, "page")
+    api.call("DELETE", stream, status=204)
+    end = heard(deployment, name, "end")[-1]
+    heading, size, _ = end["text"].splitlines()
+    assert heading.startswith("Its stream was deleted: ms was ")
+    assert size.startswith(f"2 alerts in stream {name}, since ")
+    assert (end["incident"]["state"], end["incident"]["severity"]) == ("closed", "critical")
+
+
 def test_a_page_waits_for_a_webhook_that_is_down_whose_secret_is_never_shown(deployment, name, stream):
     api = deployment.apis[0]
     warmed_up(api, stream)

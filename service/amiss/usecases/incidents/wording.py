@@ -12,7 +12,9 @@ from amiss.usecases.replies import Document
 
 _SUSPECTS_NAMED, _EVENTS_NAMED = 3, 3
 _LONGEST_KEY = 200
+DELETED = "deleted"
 _ENDINGS = {
+    DELETED: "Its stream was deleted",
     alerts.ADAPTED: "Not recovered",
     alerts.SUPERSEDED: "Goes on, and worse, as a new incident",
     alerts.FORGOTTEN: "No longer reported, and not known to have recovered",

@@ -210,6 +210,9 @@ def _counted(found: _Found) -> Document:
     counts = {
         name: sum(getattr(each, name) for each in summaries) for name in ("alert_count", "open_count", "critical_count")
     }
+    if not summaries:  # Its streams have been deleted, and their alerts with them.
+        critical = sum(member.critical for member in incident.members.values())
+        counts |= {"alert_count": incident.alert_count, "critical_count": critical}
     worst = (
         alert | {"stream": stream, "incident": incident.id} for stream, each in found.summaries for alert in each.alerts
     )

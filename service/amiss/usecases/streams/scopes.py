@@ -13,13 +13,13 @@ from amiss.store import incidents as stored
 from amiss.store.claims import Claim
 from amiss.store.incidents import Learned
 from amiss.store.lease import Write
-from amiss.usecases.engine.alerts import FORGOTTEN
 from amiss.usecases.incidents.correlator import Correlator, Event, events_of
 from amiss.usecases.incidents.grouping import LONGEST_GAP, LONGEST_SPREAD, Grouping
 from amiss.usecases.incidents.incident import Incident
 from amiss.usecases.incidents.paging import KeyHistory, Paging, StreamHistory
 from amiss.usecases.incidents.updates import Change, Source, Update
 from amiss.usecases.incidents.usual import Usual
+from amiss.usecases.incidents.wording import DELETED
 from amiss.usecases.replies import Document
 from amiss.usecases.streams.context import Context
 
@@ -133,7 +133,7 @@ def _without(context: Context, incident: Incident, stream: str, now: float) -> I
     incident.open_count -= incident.parts[stream].open_count
     own = [name for name, member in incident.members.items() if member.stream == stream]
     for name in own:
-        incident.members[name].reason = incident.members[name].reason or FORGOTTEN
+        incident.members[name].reason = incident.members[name].reason or DELETED
     for event in events_of(incident, incident.last_change) if incident.notified else ():
         yield _notification(context, event, incident)
     del incident.parts[stream]
