@@ -11,7 +11,7 @@ from amiss.records.cells import quote
 from amiss.records.faults import Fault
 from amiss.records.pacing import slices
 from amiss.records.times import iso_time
-from amiss.usecases.engine import clock, limit_alerts
+from amiss.usecases.engine import clock, endings, limit_alerts
 from amiss.usecases.engine.alerts import SILENCE
 from amiss.usecases.engine.events import Events
 from amiss.usecases.engine.followed import Followed
@@ -30,8 +30,6 @@ _NEW_BYTES_AT_A_TIME = 1 << 23
 # Each record may have its key invert a matrix, at a cost of its fields cubed.
 _CUBES_AT_A_TIME = 1 << 27
 _KEEPS_BEING_LATE = 20
-# Prometheus marks a series stale within this time of its last sample.
-_STALE_SECONDS = 300
 
 
 class BatchRun:
@@ -224,20 +222,14 @@ class BatchRun:
         ending = (times >= self._keys.states.last_time[rows]) & (times > self._keys.end_time[rows])
         if ending.any():
             self._ledger.assign(rows[ending], "end_time", times[ending])
-            self._end(rows[ending])
+            endings.note_marked(self._engine, rows[ending], self._now)
 
     def _check_ended(self, rows: np.ndarray, times: np.ndarray, unkept: np.ndarray) -> None:
         """A series' last samples may come after its marker. Any others show that it goes on."""
         before_end = self._keys.end_time[rows] - times
         marked = self._keys.end_time[rows] > 0
-        going_on = np.unique(rows[marked & ~unkept & ((before_end < 0) | (before_end > _STALE_SECONDS))])
+        going_on = np.unique(rows[marked & ~unkept & ((before_end < 0) | (before_end > endings.STALE_SECONDS))])
         if len(going_on):
             self._ledger.assign(going_on, "end_time", np.zeros(len(going_on)))
         if len(ended := np.setdiff1d(rows[marked], going_on)):
-            self._end(ended)
-
-    def _end(self, rows: np.ndarray) -> None:
-        self._engine.open_alerts.end_all(rows, self._keys.end_time[rows], self._now)
-        self._ledger.end_episodes(rows)
-        limit_alerts.match_states(self._engine, rows)
-        self._engine.suppress_silence(rows)
+            endings.note_marked(self._engine, ended, self._now)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from amiss.records.pacing import in_pieces
-from amiss.usecases.engine import alerts
+from amiss.usecases.engine import alerts, endings
 from amiss.usecases.engine.open_alerts import ALERTS_AT_A_TIME
 
 if TYPE_CHECKING:
@@ -37,6 +37,9 @@ def tick(engine: "Engine", now: float) -> None:
         engine.forget_rows(rows[expiry <= now][:_KEYS_AT_A_TIME], now)
     elif (silence <= now).any():
         _open_silences(engine, rows[silence <= now][:_KEYS_AT_A_TIME], now, now)
+    else:
+        marked, due = endings.deadlines(engine)
+        endings.end(engine, marked[due <= now][:_KEYS_AT_A_TIME], now)
     schedule(engine, now)
 
 
@@ -58,7 +61,7 @@ def note_missing(engine: "Engine", missing: Mapping[str, float], now: float) -> 
 
 def schedule(engine: "Engine", now: float) -> None:
     rows, expiry, silence = _deadlines(engine, now)
-    engine.status.due = float(min(expiry.min(), silence.min())) if len(rows) else None
+    engine.status.due = float(np.r_[expiry, silence, endings.deadlines(engine)[1]].min()) if len(rows) else None
 
 
 def _deadlines(engine: "Engine", now: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,32 +1,19 @@
 """What it means that a series has left a query's answer: an outage, the end of a pod, or just its habit."""
 
 import math
-import re
 from collections.abc import Set
 from typing import NamedTuple
 
 import msgspec
 
-_POD_LABEL = re.compile(r'[{,](?:[\w.]*[_.])?pod(?:[_.]name)?="')
+from amiss.usecases.engine.endings import is_pod, patience
+
 _MEMORY_SECONDS, _MOST_SERIES = 15 * 86_400, 1000
 # A series is intermittent if it has been away this often, or for this long in all.
 _OFTEN, _LONG_SECONDS = 4, 6 * 3600
-# How long an absent series' alerts stay open: an intermittent one's, a failed pod's, and a steady one's.
-_INTERMITTENT_STEPS, _POD_SECONDS, _STEADY_SECONDS = 15, 3600, 86_400
+# How long an intermittent series' alerts stay open while it is away.
+_INTERMITTENT_STEPS = 15
 _GONE_SECONDS, _FEWEST_OCCASIONS, _TURNOVER_SHARE = 3600, 3, 0.1
-
-
-def is_pod(key: str) -> bool:
-    """
-    >>> [is_pod(key) for key in ('{pod="a"}', 'x{a="b",k8s_pod_name="a"}', '{tripod="a"}', '{job="pod"}')]
-    [True, True, False, False]
-    """
-    return "pod" in key and bool(_POD_LABEL.search(key))
-
-
-def _patience(key: str) -> int:
-    """A failed pod is usually replaced, and then never comes back."""
-    return _POD_SECONDS if is_pod(key) else _STEADY_SECONDS
 
 
 class Departures(NamedTuple):
@@ -78,7 +65,7 @@ class Absences(msgspec.Struct, omit_defaults=True):
             return
         if in_gap:
             room = max(_MOST_SERIES - len(self.ended_at) + len(keys), 0)
-            self.ended_at |= {key: since + _patience(key) for key in others[:room]}
+            self.ended_at |= {key: since + patience(key) for key in others[:room]}
             return
         self._look_back(since, remaining)
         for key in others:
@@ -89,7 +76,7 @@ class Absences(msgspec.Struct, omit_defaults=True):
             if len(earlier) >= _OFTEN or sum((end or since) - start for start, end in earlier) >= _LONG_SECONDS:
                 self.ended_at[key] = since + _INTERMITTENT_STEPS * step
             elif key in down or not self.turnover:
-                self.missing_at[key], self.ended_at[key] = since, since + _patience(key)
+                self.missing_at[key], self.ended_at[key] = since, since + patience(key)
 
     def take_due(self, time: int) -> tuple[dict[str, float], dict[str, float]]:
         """The keys that are now missing, and those that have now ended."""

@@ -10,8 +10,9 @@ import numpy as np
 
 from amiss.records.batch import Batch
 from amiss.records.prometheus.matrix import Matrix
+from amiss.usecases.engine.endings import is_pod
 from amiss.usecases.prometheus import partial_ranges
-from amiss.usecases.prometheus.absences import Absences, Departures, is_pod
+from amiss.usecases.prometheus.absences import Absences, Departures
 from amiss.usecases.prometheus.client import Prometheus, Unanswered
 from amiss.usecases.prometheus.gaps import in_gaps
 from amiss.usecases.prometheus.paging import matrices
