@@ -1,6 +1,7 @@
 """HTTP as it goes over the wire."""
 
 import http.client
+import re
 import socket
 
 import pytest
@@ -37,6 +38,59 @@ def test_a_client_that_waits_for_leave_to_send_gets_it(service):
         assert connection.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
         connection.sendall(b"[1,9]")
         assert connection.recv(100).startswith(b"HTTP/1.1 200 OK")
+
+
+CLUSTER = "POST /v1/cluster/isodata?threshold=1 HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+UPGRADE = "Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AAMAAABk\r\n"
+SIZED = "Content-Length: 5\r\n\r\n[1,9]"
+CHUNKED = "Transfer-Encoding: chunked\r\n\r\n2\r\n[1\r\n3\r\n,9]\r\n0\r\nContent-Encoding: gzip\r\n\r\n"
+LAST = "GET /health/live HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n"
+
+
+def statuses(service, text, piece_size=1 << 20):
+    with socket.create_connection(("127.0.0.1", service.port), timeout=30) as connection:
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for start in range(0, len(text), piece_size):
+            connection.sendall(text[start : start + piece_size].encode())
+        return list(map(int, re.findall(rb"HTTP/1.1 (\d+) ", connection.makefile("rb").read())))
+
+
+@pytest.mark.parametrize("piece_size", [1, 1 << 20])
+@pytest.mark.parametrize("body", [SIZED, CHUNKED], ids=["sized", "chunked"])
+@pytest.mark.parametrize("offer", ["", UPGRADE], ids=["plain", "offering HTTP/2"])
+def test_a_body_is_read_however_it_is_framed_and_cut(service, offer, body, piece_size):
+    assert statuses(service, (CLUSTER + offer + body) * 2 + LAST, piece_size) == [200, 200, 200]
+
+
+def test_a_body_that_nobody_reads_is_passed_over(service):
+    unread = "POST /nowhere HTTP/1.1\r\nHost: localhost\r\nContent-Length: 600000\r\n\r\n" + LAST.ljust(600_000)
+    assert statuses(service, unread + CLUSTER + SIZED + LAST) == [404, 200, 200]
+
+
+@pytest.mark.parametrize(
+    ("status", "request_"),
+    [
+        (400, CLUSTER + "Content-Length: 5\r\n" + CHUNKED),
+        (400, CLUSTER + "Content-Length: 6\r\n" + SIZED),
+        (400, CLUSTER + "Host: elsewhere\r\n" + SIZED),
+        (400, CLUSTER + "Expect: nothing\r\n" + SIZED),
+        (400, CLUSTER + CHUNKED.replace("chunked", "gzip, chunked")),
+        (400, CLUSTER + CHUNKED.replace("3", "z")),
+        (400, CLUSTER.replace("1.1", "1.0") + CHUNKED),
+        (414, f"GET /{'a' * 9000} HTTP/1.1\r\n\r\n"),
+    ],
+    ids=["two framings", "two lengths", "two hosts", "expectation", "coding", "bad chunk", "old chunks", "long URL"],
+)
+def test_a_doubtful_request_is_refused_in_its_turn_and_ends_the_connection(service, status, request_):
+    assert statuses(service, CLUSTER + SIZED + request_ + LAST) == [200, status]
+
+
+def test_endless_headers_are_refused(service):
+    assert statuses(service, "GET / HTTP/1.1\r\nCookie: ".ljust((1 << 17) + 1, "a")) == [431]
+
+
+def test_a_header_with_an_underscore_does_not_pass_for_another(service):
+    assert statuses(service, CLUSTER + "Content_Encoding: gzip\r\n" + SIZED + LAST) == [200, 200]
 
 
 def answered(status, headers, pieces, protocol="HTTP/1.1"):

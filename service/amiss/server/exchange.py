@@ -1,47 +1,18 @@
-"""Takes one request, which gunicorn has parsed and checked, through the application, and writes the reply.
+"""Takes one request through the application, and writes the reply.
 
 Gunicorn's own steps serve any application and any protocol, and cost more than scoring a record does.
 """
 
 import socket
-import sys
 import time
 from collections.abc import Callable, Iterable
 from email.utils import formatdate
 from functools import lru_cache
 from typing import Any
-from urllib.parse import unquote
 
 Headers = list[tuple[str, str]]
 
 _SHORT_REPLY_BYTES, _PIECE_BYTES = 1 << 17, 1 << 20
-_ALWAYS = {
-    "SCRIPT_NAME": "",
-    "wsgi.version": (1, 0),
-    "wsgi.url_scheme": "http",
-    "wsgi.errors": sys.stderr,
-    "wsgi.input_terminated": True,
-    "wsgi.multithread": True,
-    "wsgi.multiprocess": True,
-    "wsgi.run_once": False,
-}
-
-
-def environ_of(request: Any, server: tuple[str, int]) -> dict[str, Any]:
-    environ = {
-        **_ALWAYS,
-        "REQUEST_METHOD": request.method,
-        "PATH_INFO": unquote(request.path, "latin-1"),
-        "QUERY_STRING": request.query,
-        "SERVER_PROTOCOL": "HTTP/1.1" if request.version >= (1, 1) else "HTTP/1.0",
-        "SERVER_NAME": server[0],
-        "SERVER_PORT": str(server[1]),
-        "wsgi.input": request.body,
-    }
-    for name, value in request.headers:
-        variable = _variable(name)
-        environ[variable] = f"{environ[variable]},{value}" if variable in environ else value
-    return environ
 
 
 def answer(application: Any, environ: dict[str, Any], client: socket.socket, may_stay: Callable[[], bool]) -> bool:
@@ -70,11 +41,10 @@ def answer(application: Any, environ: dict[str, Any], client: socket.socket, may
 
 
 def head(status: str, headers: Headers, stays: bool) -> bytes:
-    lines = [f"HTTP/1.1 {status}", _date(int(time.time())), "Connection: keep-alive" if stays else "Connection: close"]
-    lines += map(": ".join, headers)
+    lines = list(map(": ".join, headers))
     if not "".join(lines).isprintable():
         raise ValueError("a header of the reply has a line break, or another control character")
-    return "\r\n".join([*lines, "\r\n"]).encode("latin-1")
+    return "\r\n".join([_first_lines(status, stays, int(time.time())), *lines, "\r\n"]).encode("latin-1")
 
 
 def _send(client: socket.socket, first: bytes, rest: bytes) -> None:
@@ -88,12 +58,7 @@ def _send(client: socket.socket, first: bytes, rest: bytes) -> None:
         client.sendall(memoryview(rest)[start : start + _PIECE_BYTES])
 
 
-@lru_cache(256)
-def _variable(header: str) -> str:
-    """The parser drops a name with an underscore, so no two headers share a variable."""
-    return ("" if header in ("CONTENT-TYPE", "CONTENT-LENGTH") else "HTTP_") + header.replace("-", "_")
-
-
-@lru_cache(1)
-def _date(second: int) -> str:
-    return f"Date: {formatdate(second, usegmt=True)}"
+@lru_cache(16)
+def _first_lines(status: str, stays: bool, second: int) -> str:
+    connection = "keep-alive" if stays else "close"
+    return f"HTTP/1.1 {status}\r\nDate: {formatdate(second, usegmt=True)}\r\nConnection: {connection}"

@@ -80,11 +80,6 @@ class _Application(BaseApplication):
             "keepalive": 75,
             "timeout": 120,
             "graceful_timeout": int(self.settings.limits.fit_seconds) + 10,
-            "limit_request_line": 8190,
-            # No proxy's header is heeded, so there is no need to parse each peer's address to see if it is a proxy.
-            "secure_scheme_headers": {},
-            "forwarder_headers": "",
-            "forwarded_allow_ips": "*",
             "control_socket_disable": True,
             "logger_class": _JsonLogger,
             "loglevel": "warning",

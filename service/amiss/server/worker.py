@@ -5,7 +5,7 @@ A connection costs a greenlet and no thread, so silent clients starve nobody, an
 
 import socket
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from typing import Any
 
@@ -13,11 +13,11 @@ import gevent
 import orjson
 from gevent.pool import Pool
 from gevent.server import StreamServer
-from gunicorn.http.errors import LimitRequestHeaders, LimitRequestLine, ParseException
 from gunicorn.workers.ggevent import GeventWorker
 
 from amiss.server import exchange
 from amiss.server.idle import IdleConnections
+from amiss.server.parsing import BadRequest, Requests
 
 _LOOK_SECONDS, _LAST_CALL_SECONDS = 0.1, 0.2
 
@@ -28,6 +28,7 @@ class Worker(GeventWorker):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._idle = IdleConnections(most=self.worker_connections * 3 // 4)
+        self._client_seconds = self.app.settings.limits.client_seconds
 
     def run(self) -> None:
         """Gunicorn's own loop takes up to two seconds to notice that it should stop, and then that it may."""
@@ -49,16 +50,30 @@ class Worker(GeventWorker):
             self._idle.close_after(_LAST_CALL_SECONDS)
         server.stop(timeout=1)
 
-    def handle_request(self, listener_name: Any, request: Any, client: socket.socket, address: Any) -> None:
-        client.settimeout(self.app.settings.limits.client_seconds)
-        environ = exchange.environ_of(request, listener_name)
-        if not exchange.answer(self.wsgi, environ, client, lambda: self.alive and not request.should_close()):
-            raise StopIteration  # Gunicorn's sign to close the connection.
-        client.settimeout(None)
+    def handle(self, listener: socket.socket, client: socket.socket, address: Any) -> None:
+        """Serves one connection to its end."""
+        # An OSError means that the client has gone, or has stalled.
+        with client, closing(Requests(client, listener.getsockname())) as requests, suppress(OSError):
+            try:
+                while self._answer_next(requests, client):
+                    pass
+            except BadRequest as error:
+                _refuse(client, error)
+            except Exception as error:
+                if not isinstance(error, OSError):
+                    self.log.exception("A connection failed")
 
-    def timeout_ctx(self) -> IdleConnections:
-        """Gunicorn waits for a connection's next request inside this."""
-        return self._idle
+    def _answer_next(self, requests: Requests, client: socket.socket) -> bool:
+        """Whether the connection can take another request."""
+        environ = None
+        client.settimeout(None)
+        with self._idle:
+            environ = requests.next()
+        if environ is None:
+            return False
+        client.settimeout(self._client_seconds)
+        request = environ["wsgi.input"]
+        return exchange.answer(self.wsgi, environ, client, lambda: self.alive and request.may_stay)
 
     def handle_quit(self, *signal: Any) -> None:
         # Ctrl-C reaches a worker twice, from the terminal and from the master, and a second exit prints a traceback.
@@ -66,19 +81,11 @@ class Worker(GeventWorker):
             self._quitting = True
             super().handle_quit(*signal)
 
-    def handle_error(self, request: Any, client: socket.socket, address: Any, error: BaseException) -> None:
-        from amiss.web.problems import MEDIA_TYPE, problem  # Flask is loaded only after gevent's patches.
 
-        if not isinstance(error, ParseException):
-            if isinstance(error, Exception):  # And not the worker's own end.
-                self.log.exception("A connection failed")
-            return
-        # Only the kind of fault is told and logged: its text may quote a header with a key in it.
-        status = {LimitRequestLine: 414, LimitRequestHeaders: 431}.get(type(error), 400)
-        answer = problem(
-            status, f"this is not valid HTTP, or its request line or headers are too long ({type(error).__name__})"
-        )
-        body = orjson.dumps(answer)
-        headers = [("Content-Type", MEDIA_TYPE), ("Content-Length", str(len(body)))]
-        with suppress(OSError):
-            client.sendall(exchange.head(f"{status} {answer['title']}", headers, stays=False) + body)
+def _refuse(client: socket.socket, error: BadRequest) -> None:
+    from amiss.web.problems import MEDIA_TYPE, problem  # Flask is loaded only after gevent's patches.
+
+    answer = problem(error.status, f"this is not valid HTTP: {error}")
+    body = orjson.dumps(answer)
+    headers = [("Content-Type", MEDIA_TYPE), ("Content-Length", str(len(body)))]
+    client.sendall(exchange.head(f"{error.status} {answer['title']}", headers, stays=False) + body)

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from gunicorn.http.errors import ParseException
 from werkzeug.http import parse_options_header
 
 from amiss.errors import TooLarge, Unreadable, Unsupported
@@ -18,19 +17,16 @@ Environ = Mapping[str, Any]
 
 def read_raw_body(environ: Environ, limits: Limits) -> bytes:
     # Not Flask's MAX_CONTENT_LENGTH, which cuts a chunked body short and lets the request go on.
-    declared = int(environ.get("CONTENT_LENGTH") or 0)
-    if declared > limits.body_bytes:
+    if int(environ.get("CONTENT_LENGTH") or 0) > limits.body_bytes:
         raise _too_large("body", limits)
     try:
         body = environ["wsgi.input"].read(limits.body_bytes + 1)
     except TimeoutError:
         raise Unreadable(f"the body stalled for more seconds than {limits.named('client_seconds')}") from None
-    except (OSError, ParseException):
+    except OSError:
         raise Unreadable("the body was cut short, or its chunks are malformed; send it again") from None
     if len(body) > limits.body_bytes:
         raise _too_large("body", limits)
-    if len(body) < declared:
-        raise Unreadable(f"the body ended after {len(body):,} of its {declared:,} bytes; send it again")
     return body
 
 
