@@ -121,10 +121,11 @@ def get_key(call: Call, name: str) -> bytes:
 )
 def get_forecast(call: Call, name: str) -> bytes:
     """Forecast one key's fields, with a band for single records, and tell when each will reach its limit."""
-    options = {"key": "", "horizon": forecasts.HORIZON, "level": forecasts.LEVEL} | call.options()
-    if options["horizon"] > forecasts.LONGEST_HORIZON:
+    options = call.options()
+    horizon, level = options.get("horizon", forecasts.HORIZON), options.get("level", forecasts.LEVEL)
+    if horizon > forecasts.LONGEST_HORIZON:
         raise Unusable(f"horizon must be at most two weeks, which is {forecasts.LONGEST_HORIZON} seconds")
-    return call.service.streams.ask(name, keys.forecast, options["key"], options["horizon"], options["level"])
+    return call.service.streams.ask(name, keys.forecast, options.get("key", ""), horizon, level)
 
 
 @endpoint(blueprint, "DELETE", f"{_STREAM}/key", Operation(Role.ADMIN, {204: None}, schemas.KeyOption))

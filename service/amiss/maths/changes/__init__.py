@@ -1,9 +1,9 @@
 # mypy: allow-untyped-defs
 """How far each field was from its baseline in a stretch of time. It reads what is stored, and fits nothing.
 
-A sample's distance is from the level just before the stretch, in standard deviations. Inside its band it shrinks towards
-its square root, since the change was expected. What was out of its band before has the square root of that distance.
-A field's distance is that of its median sample, or that of a shorter excursion, which counts for less.
+A sample's distance is from the level just before the stretch, in standard deviations. Inside its band it shrinks
+towards its square root, since the change was expected. What was out of its band before has the square root of that
+distance. A field's distance is that of its median sample, or that of a shorter excursion, which counts for less.
 """
 
 import math
