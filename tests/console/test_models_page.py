@@ -261,8 +261,9 @@ def test_refusals_speak_of_the_page_and_the_file(page, form, name):
     page.get_by_label("Name", exact=True).fill("my model")
     train(page)
     expect_plain_error(page, "only letters")
+    drop(page, "bare.csv", "1,2\n3,4\n")
+    expect(page.get_by_text("It has no header, so its first row counts as data.")).to_be_visible()
     for file, text, words in [
-        ("bare.csv", "1,2\n3,4\n", "names on top"),
         ("words.json", '[["a"]]', "numbers"),
         ("drawing.png", "PNG", "a picture"),
     ]:
