@@ -70,6 +70,7 @@ def test_a_jump_in_a_gauge_fires_in_alertmanager_and_resolves(tmp_path):
         own = {"metric": "queue_depth", "instance": instance, "job": "shop", "queue": "mail"}
         assert alert["labels"].pop("severity") in ("warning", "critical")
         assert alert["labels"].pop("incident")
+        assert alert["labels"].pop("page") == "true"
         assert alert["labels"] == {"alertname": "AmissAnomaly", "stream": "prometheus", "key": key, **own}
         assert "expected" in alert["annotations"]["summary"]
         assert alert["generatorURL"].startswith(f"{amiss.url}/#/streams/prometheus?key=queue_depth%7B")
