@@ -4586,7 +4586,7 @@ components:
               maxLength: 64
           - type: 'null'
         learn:
-          description: With false, normal is frozen.
+          description: With false, the baselines are frozen.
           anyOf:
           - type: boolean
           - type: 'null'
@@ -5062,7 +5062,7 @@ components:
               maxLength: 64
           - type: 'null'
         learn:
-          description: With false, normal is frozen.
+          description: With false, the baselines are frozen.
           anyOf:
           - type: boolean
           - type: 'null'
@@ -5462,7 +5462,7 @@ components:
           description: 'For a counter, what its rate is per: `second` or `record`.'
         stuck:
           type: boolean
-          description: Whether its trouble is that it has stopped changing, perhaps inside its range.
+          description: Whether it has stopped changing, perhaps inside its range.
         ceiling:
           type: number
           description: The one that it passed, or is heading for.
@@ -5569,7 +5569,7 @@ components:
           type:
           - string
           - 'null'
-          description: Of the last record that was in trouble.
+          description: Of the last anomalous record.
         closed_time:
           type:
           - string
@@ -5975,7 +5975,7 @@ components:
           type:
           - string
           - 'null'
-          description: Of the last record that was in trouble.
+          description: Of the last anomalous record.
         closed_time:
           type:
           - string
@@ -6111,7 +6111,7 @@ components:
           type:
           - string
           - 'null'
-          description: Of the last record that was in trouble.
+          description: Of the last anomalous record.
         closed_time:
           type:
           - string

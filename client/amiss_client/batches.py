@@ -9,7 +9,7 @@ from amiss_client.records import Table
 from amiss_client.replies import Document
 from amiss_client.steps import Steps
 
-# About 2 MB of JSON: enough that a request's fixed cost is lost in it, and little enough to send again.
+# About 2 MB of JSON: large enough that a request's fixed cost is negligible, and small enough to retry.
 VALUES_A_REQUEST = 100_000
 
 _COUNTS = ("error_count", "warming_up")

@@ -152,8 +152,8 @@ class Sender:
                         self._drop("unreachable" if transient else "refused", batch[fed:], str(error))
                     return
                 with self._changed:
-                    hurried = partial(self._is_hurried, self._flushes)
-                    self._changed.wait_for(hurried, backoff(min(attempt, 2) if self._flushes else attempt))
+                    is_woken = partial(self._has_new_flush, self._flushes)
+                    self._changed.wait_for(is_woken, backoff(min(attempt, 2) if self._flushes else attempt))
                     if self._closed:
                         return
             else:
@@ -164,7 +164,7 @@ class Sender:
                     self._drop("invalid", records, detail, reply["error_count"])
                 return
 
-    def _is_hurried(self, flushes_before: int) -> bool:
+    def _has_new_flush(self, flushes_before: int) -> bool:
         """A new flush ends a long wait between attempts, since the service may be back."""
         return self._closed or self._flushes > flushes_before
 

@@ -37,9 +37,9 @@ def exchange(request: httpx.Request, retries: int, repeatable: bool) -> Steps[An
             asked_wait = outcome.headers.get("Retry-After", "")
         else:
             had_no_effect, asked_wait = isinstance(outcome, _NEVER_SENT), ""
-            doubt = "" if repeatable or had_no_effect else "; the call may have taken effect"
+            caveat = "" if repeatable or had_no_effect else "; the call may have taken effect"
             cause = str(outcome) or type(outcome).__name__
-            error = Unreachable(f"no reply from Amiss at {request.url.netloc.decode()}: {cause}{doubt}")
+            error = Unreachable(f"no reply from Amiss at {request.url.netloc.decode()}: {cause}{caveat}")
             error.__cause__ = outcome
         if attempt >= retries or not error.transient or not (repeatable or had_no_effect):
             raise error

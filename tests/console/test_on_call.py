@@ -195,7 +195,7 @@ def test_a_superseded_alert_leads_to_its_successor_whose_fields_are_all_charted_
     stream.feed(3, {"a": {"g": 90, "h": 200}})
     page.goto(stream.address(key="a", alert=first["id"]))
     expect(page.locator("figure h3").first).to_have_text("g")
-    expect(card("Alert on")).to_contain_text(re.compile("superseded, and the trouble goes on.*h is 200"))
+    expect(card("Alert on")).to_contain_text(re.compile("superseded, and the anomaly goes on.*h is 200"))
     page.get_by_role("link", name="The alert that took over").click()
     expect(page.locator("figure h3")).to_have_text([*"hgabcd", "Score"])
     page.get_by_role("button", name="Show all 8 fields").click()

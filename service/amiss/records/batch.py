@@ -43,7 +43,7 @@ def joined(batches: Sequence[Batch]) -> Batch:
         return batches[0]
     starts = accumulate((len(batch.keys) for batch in batches[:-1]), initial=0)
     times = [batch.times for batch in batches if batch.times is not None]
-    told = [batch.counter_starts for batch in batches if batch.counter_starts is not None]
+    declared = [batch.counter_starts for batch in batches if batch.counter_starts is not None]
     return Batch(
         list(chain.from_iterable(batch.keys for batch in batches)),
         np.concatenate(times) if times else None,
@@ -51,5 +51,5 @@ def joined(batches: Sequence[Batch]) -> Batch:
         {start + at: fault for start, batch in zip(starts, batches, strict=True) for at, fault in batch.faults.items()},
         batches[-1].ended_keys,
         batches[-1].missing_keys,
-        counter_starts=np.concatenate(told) if len(told) == len(batches) else None,
+        counter_starts=np.concatenate(declared) if len(declared) == len(batches) else None,
     )

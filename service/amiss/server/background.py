@@ -36,7 +36,7 @@ def start_tasks(service: Service) -> None:
     """Each has a thread of its own, so an Alertmanager that hangs holds up nothing else."""
     tasks: dict[str, Callable[[], None]] = {
         "upkeep": Upkeep(service.streams).tend_due_streams,
-        "drift": service.drift.tend,
+        "drift": service.drift.store_when_due,
         "unloading": service.streams.unload_idle,
         "reporting": service.streams.stay_in_touch,
         "spreading": Spreading(service.streams).take_turn,

@@ -43,9 +43,9 @@ def store(alerts: Iterable[Document], limits: Limits, has_receivers: bool = True
     return _pruned(map(_stored, alerts), _pruning(limits, has_receivers))
 
 
-def announce(alerts: Iterable[Document], limits: Limits, has_receivers: bool = True) -> Iterator[Write]:
-    """To the outbox alone."""
-    return _pruned((("announce", *_announced(alert)) for alert in alerts), _pruning(limits, has_receivers))
+def notify(alerts: Iterable[Document], limits: Limits, has_receivers: bool = True) -> Iterator[Write]:
+    """Puts them in the outbox for Alertmanager, without storing them in their stream."""
+    return _pruned((("notify", *_notification(alert)) for alert in alerts), _pruning(limits, has_receivers))
 
 
 def extend_stretches(parts: Iterable[tuple[str, bytes]], limits: Limits) -> Iterator[Write]:
@@ -64,13 +64,13 @@ def _pruned(writes: Iterator[Write], pruning: Write) -> Iterator[Write]:
         yield pruning
 
 
-def _announced(alert: Document) -> tuple[Any, ...]:
+def _notification(alert: Document) -> tuple[Any, ...]:
     return alert["id"], alert["kind"], alert["state"], formats.pack(alert)
 
 
 def _stored(alert: Document) -> Write:
     closing = round(datetime.fromisoformat(alert["closed_at"]).timestamp() * 1e6) if alert["closed_at"] else 0
-    return "alert", *_announced(alert), alert["incident"], alert["severity"], rank_of(alert), f"{closing:016d}"
+    return "alert", *_notification(alert), alert["incident"], alert["severity"], rank_of(alert), f"{closing:016d}"
 
 
 def rank_of(alert: Document) -> str:

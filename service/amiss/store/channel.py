@@ -165,7 +165,7 @@ class Channel:
     def _receive_all(self, subscription: PubSub) -> None:
         heard_at = checked_at = time.monotonic()
         with suppress(RedisError, OSError, Unavailable, Absent), subscription:
-            # After a failover, or on a dead link, a subscription can be deaf with no error. So it is tried out.
+            # After a failover, or on a dead link, a subscription can stop receiving with no error. So it is tested.
             while time.monotonic() < heard_at + 3 * _SELF_CHECK_SECONDS:
                 message: Any = subscription.parse_response(block=False, timeout=_SELF_CHECK_SECONDS)
                 if message and message[0] == b"sunsubscribe":

@@ -43,7 +43,7 @@ class Cursor(NamedTuple):
 
 
 class Learned(NamedTuple):
-    """What one stream's updates are judged by."""
+    """What grouping and paging have learned: of its scope, itself and its keys."""
 
     cursor: Cursor
     scope: Document | None

@@ -15,7 +15,7 @@ class Usage(NamedTuple):
     time: float = 0
     """When it had that load."""
     refused_since: float | None = None
-    """When it first fitted in no worker. Its keys are not silent from then on, since nobody could hear them."""
+    """When it first fitted in no worker. The time since then does not count as silence of its keys."""
 
 
 def store(usage: Usage) -> Write:

@@ -85,6 +85,8 @@ class _Pending:
 
 
 class _Unfinished(NamedTuple):
+    """A stored sketch that is still small, so this worker adds its next records to it."""
+
     sketch: StoredSketch
     began: float
 
@@ -106,7 +108,7 @@ class DriftWatch:
             pending = self._pending[loaded.stamp] = _Pending(name, loaded)
         pending.add(values, members, p_values, flagged)
 
-    def tend(self) -> None:
+    def store_when_due(self) -> None:
         """Stores what is pending, but seldom enough to take only a small share of the worker's time."""
         if time.monotonic() >= self._rest_until:
             with self._storing:

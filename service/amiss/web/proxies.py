@@ -26,5 +26,5 @@ def is_forwarded(environ: Mapping[str, Any]) -> bool:
 
 def prefix_of(environ: Mapping[str, Any], settings: Settings) -> str:
     """What stands before the service's own paths, for this caller."""
-    told = environ.get("HTTP_X_FORWARDED_PREFIX", "").rstrip("/")
-    return told if _PATH.fullmatch(told) else quote(settings.path_prefix, "/%")
+    forwarded = environ.get("HTTP_X_FORWARDED_PREFIX", "").rstrip("/")
+    return forwarded if _PATH.fullmatch(forwarded) else quote(settings.path_prefix, "/%")

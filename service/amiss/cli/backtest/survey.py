@@ -24,7 +24,7 @@ _SOURCE = _named(
 _MAYBE_A_SOURCE = _named(
     "label|name|key|id|job|app|site|region|target|endpoint|cpu|core|channel|unit|queue|topic|gpu|index|item"
 )
-# Splitting by one of these would give an incident a key, and a normal, of its own.
+# Splitting by one of these would give an incident a key, and a baseline, of its own.
 _OUTCOME = _named("success|ok|status|state|result|level|severity|errors?|code|message|anomaly|class|alarm|alert|thread")
 # Under a growing load these only rise too.
 _STATISTIC = re.compile(

@@ -2,8 +2,9 @@
 """How far each field was from its baseline in a stretch of time. It reads what is stored, and fits nothing.
 
 A sample's distance is from the level just before the stretch, in standard deviations. Inside its band it shrinks
-towards its square root, since the change was expected. What was out of its band before has the square root of that
-distance. A field's distance is that of its median sample, or that of a shorter excursion, which counts for less.
+towards its square root, since the change was expected. A field that was already out of its band, and has not moved
+since, gets the square root of its distance from the baseline.
+A field's distance is that of its median sample, or that of a shorter excursion, which counts for less.
 """
 
 import math
@@ -21,9 +22,9 @@ _FEWEST_BEFORE = 8
 _BUCKETS_BEFORE, _MOST_BUCKETS = 24, 144
 _CYCLES = (86_400.0, 7 * 86_400.0)
 _LEAST_SCALE = 0.01
-"""Of the level, so that a field that hardly moves is not far off for a trifle."""
+"""Of the level, so that a field that hardly moves does not rank high for a tiny change."""
 _NINE_IN_TEN = 1.645
-"""Of normal values are within so many standard deviations."""
+"""Nine tenths of normal values lie within so many standard deviations."""
 _VALUE, _EXPECTED, _LOW, _HIGH, _NEW, _DISTANCE = range(_PARTS := 6)
 
 
@@ -149,8 +150,8 @@ def _in_earlier_cycles(history, bucket, value):
 
 
 @njit(error_model="numpy")
-def _measure(before, samples, deviations, doubts_one, room, found):
-    """With `doubts_one`, a lone sample that is far off may be a stray, and counts only as its square root."""
+def _measure(before, samples, deviations, discounts_lone, room, found):
+    """With `discounts_lone`, a lone sample that is far off may be a stray, and counts only as its square root."""
     level = scale = math.nan
     if len(before) >= _FEWEST_BEFORE:
         level = _ranked(before, 0.5)
@@ -180,7 +181,8 @@ def _measure(before, samples, deviations, doubts_one, room, found):
         best = 0.0
         for rank in range(1, len(farthest) + 1):
             distance = farthest[-rank]
-            counted = (math.sqrt(distance) if doubts_one and rank == 1 else distance) * math.sqrt(rank / len(farthest))
+            size = math.sqrt(distance) if discounts_lone and rank == 1 else distance
+            counted = size * math.sqrt(rank / len(farthest))
             if counted >= best:
                 best, chosen = counted, distance
     for at in range(count):

@@ -18,8 +18,8 @@ FEWEST_RECORDS = 200
 FALSE_DRIFT = 0.01  # the chance that is shared out among all tests; they overlap, so the true one is less
 LEAST_MOVE, LEAST_WIDENING = 0.1, 0.04  # in standard deviations
 LEAST_ODDS = 1.15  # for a share of records, over what was expected
-# Next to no normal record lies beyond the farthest cuts or the last level, which is surer than the count of
-# training records says.
+# Almost no normal record lies beyond the farthest cuts or under the last level. So the tests of those treat the
+# training set as this many times as large.
 FAR_CONFIDENCE = 3
 TAIL_CUTS = 4  # on each side, those beyond which the share of records is tested
 
@@ -66,7 +66,7 @@ class Monitor:
             np.ascontiguousarray(values), members, p_values, parts, self._cuts, self._segments.rates, bins, by_member
         )
         rare = np.flatnonzero(p_values < LEVELS[BLAMED_LEVEL])
-        # Explaining is dear. Where many more records are rare than should be, a sample of them tells the same.
+        # Explaining is costly. Where many more records are rare than should be, a sample of them tells the same.
         step = len(rare) // (int(2 * LEVELS[BLAMED_LEVEL] * len(values)) + 100) + 1
         if len(rare := rare[::step]):
             np.add.at(

@@ -12,7 +12,7 @@ from amiss.maths.densities.scales import LARGEST_VALUE, sample
 if TYPE_CHECKING:
     from amiss.maths.model import Model
 
-# The shares of records that lie beyond each cut, on either side. One more cut lies far beyond all of them.
+# Cuts are bin edges. These shares of records lie beyond them on either side. One more lies far beyond all records.
 TAILS = np.array([0.001, 0.01, 0.04, 0.1, 0.2, 0.35])
 CUTS = 2 * (len(TAILS) + 1)
 # Records with p-values under these are counted. Those under the second are also blamed on a field.
@@ -61,7 +61,7 @@ class Reference:
         below[:, 1:-1] = np.where(untied, np.append(ranks, n + 1 - ranks[::-1]) / (n + 1), below[:, 1:-1])
         below = np.maximum.accumulate(below, axis=1)
         with_aside = (n * below + (values[aside][:, :, None] <= cuts).sum(axis=0)) / len(values)
-        # A fit flatters its own records, so the calibration has the last word on how many are rare.
+        # A fit scores its own records too well, so the share of rare ones is at least what the calibration gives.
         rare = np.maximum((p_values[~aside, None] < LEVELS).mean(axis=0), LEVELS)
         all_rare = (n * rare + (p_values[aside, None] < LEVELS).sum(axis=0)) / len(values)
         rarest = np.argsort(p_values)[: int(LEVELS[BLAMED_LEVEL] * len(values)) + 1]

@@ -189,8 +189,8 @@ def _numbers(points: _Points) -> np.ndarray:
 
 
 def _of_summaries(points: _Points) -> list[tuple[int, float, float]]:
-    told = enumerate(point.quantile_values[:100] for point in points.messages)
-    return [(index, each.quantile, each.value) for index, own in told for each in own if each.value is not None]
+    by_point = enumerate(point.quantile_values[:100] for point in points.messages)
+    return [(index, each.quantile, each.value) for index, own in by_point for each in own if each.value is not None]
 
 
 def _of_histograms(

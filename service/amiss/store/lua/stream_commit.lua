@@ -29,7 +29,7 @@ function write.delete()
 end
 
 -- See outbox.py. A position there is the time in microseconds, moved on if need be so that each is above the last.
-function write.announce(id, kind, state, document)
+function write.notify(id, kind, state, document)
   outbox_position = 1 + (outbox_position or math.max(now, call('ZRANGE', outbox, -1, -1, 'WITHSCORES')[2] or 0))
   local slot = string.sub(id, -KEY_DIGITS) .. kind
   local opened_at = state ~= 'open' and call('ZSCORE', outbox, slot) or 0
@@ -59,7 +59,7 @@ function write.alert(id, kind, state, document, incident, severity, rank, closin
     call('ZREM', incident_facts, incident .. 'o' .. id)
     call('ZADD', alerts_by_closing, 0, closing .. rank .. incident .. id)
   end
-  if is_news then write.announce(id, kind, state, document) end
+  if is_news then write.notify(id, kind, state, document) end
   touched_incidents[incident] = math.max(touched_incidents[incident] or 0, closing)
 end
 

@@ -1,4 +1,7 @@
-"""The chart of a key, and that of an alert, put together from the latest records, alerts' stretches and buckets."""
+"""The chart of a key, and that of an alert, put together from the latest records, alerts' stretches and buckets.
+
+A stretch is the records that an alert keeps from before, during and after it.
+"""
 
 from collections.abc import Iterable, Sequence
 

@@ -1,4 +1,4 @@
-"""What is told of a stream as a whole. It is small, and is stored with every change."""
+"""A stream's counts and warnings. It is small, and is stored with every change."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

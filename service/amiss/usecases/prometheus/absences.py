@@ -1,4 +1,4 @@
-"""What it means that a series has left a query's answer: an outage, the end of a pod, or just its habit."""
+"""What it means that a series has left a query's answer: an outage, the end of a pod, or its usual coming and going."""
 
 import math
 from collections.abc import Set
@@ -67,7 +67,7 @@ class Absences(msgspec.Struct, omit_defaults=True):
             room = max(_MOST_SERIES - len(self.ended_at) + len(keys), 0)
             self.ended_at |= {key: since + patience(key) for key in others[:room]}
             return
-        self._look_back(since, remaining)
+        self._update_turnover(since, remaining)
         for key in others:
             if key not in self.past and len(self.past) >= _MOST_SERIES:
                 continue
@@ -87,7 +87,7 @@ class Absences(msgspec.Struct, omit_defaults=True):
         self.ended_at = {key: due for key, due in self.ended_at.items() if key not in ended}
         return missing, ended
 
-    def _look_back(self, now: int, remaining: int) -> None:
+    def _update_turnover(self, now: int, remaining: int) -> None:
         oldest = now - _MEMORY_SECONDS
         recent = ((key, [each for each in absences if each[0] > oldest]) for key, absences in self.past.items())
         self.past = {key: absences for key, absences in recent if absences}

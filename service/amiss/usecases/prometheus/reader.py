@@ -25,6 +25,8 @@ _MOST_RANGE_STEPS = 120
 
 
 class Page(NamedTuple):
+    """One batch of a long range. It has nothing to do with paging a person."""
+
     batch: Batch
     last: int
     """The time of the last step."""

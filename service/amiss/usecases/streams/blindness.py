@@ -1,4 +1,4 @@
-"""Which streams cannot see. Without this, a stream that gets nothing usable looks like one on which all is well."""
+"""Which streams are blind: they get no usable records. Unreported, such a stream would look healthy."""
 
 import time
 
@@ -10,7 +10,7 @@ _MANY_STREAMS = 1000
 
 
 class Blindness:
-    """Anyone may ask for the health, so with many streams the answer is kept, for a second for each thousand."""
+    """`/health` needs no key, so with many streams the answer is cached, for a second for each thousand."""
 
     def __init__(self, streams: Streams) -> None:
         self._streams, self._warnings, self._kept_until = streams, list[str](), 0.0

@@ -130,7 +130,7 @@ def delete(owner: Owner, *condition: list[str] | None) -> None:
     still_open = chain.from_iterable(context.alerts.open_pages(name)) if is_current else ()
     closed = (alerts.closed(alert, alerts.FORGOTTEN, now, now) for alert in still_open)
     writes = chain(
-        stored_alerts.announce(closed, owner.limits, context.fleet.has_receivers), [DELETE, format_2.removal(name)]
+        stored_alerts.notify(closed, owner.limits, context.fleet.has_receivers), [DELETE, format_2.removal(name)]
     )
     owner.lease.commit(writes, frees_memory=True)
     owner.discard()

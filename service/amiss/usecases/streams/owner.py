@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 from amiss.errors import NoRoom, TooLarge
 from amiss.maths.model import Model
 from amiss.settings import MIB
-from amiss.store import alerts, log, parcels, streams, usage
+from amiss.store import alerts, handover, log, streams, usage
 from amiss.store.lease import Lease, NotOwner, Write, end_lease
 from amiss.usecases.engine import packing
 from amiss.usecases.engine.definition import Definition
@@ -143,8 +143,8 @@ class Owner:
             model=model,
             spare_bytes=room,
         )
-        if told := [alert for outcome in outcomes for alert in outcome.alerts]:
-            as_stored(told, self._drain())
+        if in_replies := [alert for outcome in outcomes for alert in outcome.alerts]:
+            as_stored(in_replies, self._drain())
         if history:  # A backfill says nothing of the load to come, and is left to finish where it began.
             self.unsettled_at = time.monotonic()
         else:
@@ -214,7 +214,7 @@ class Owner:
     def leave(self, successor: str | None) -> NoReturn:
         """Gives the stream up, as it was at its last commit. The calls that wait go to the next owner."""
         if self._engine and self.scratch:
-            parcels.leave(self.context.redis, self.name, self.scratch.to_parcels(self.definition.identity))
+            handover.leave(self.context.redis, self.name, self.scratch.to_chunks(self.definition.identity))
         if successor:
             self.lease.offer(successor)
         else:
@@ -274,9 +274,9 @@ class Owner:
             self._journal = Journal(context, name, self.lease, self._engine, still_open)
         finally:
             self.lease.confirm()  # What a newer owner was changing meanwhile need not even make sense.
-        for parcel in parcels.collect(context.redis, name):
+        for chunk in handover.collect(context.redis, name):
             self.scratch = self.scratch or Scratch()
-            self.scratch.add_parcel(self.definition.identity, parcel)
+            self.scratch.add_chunk(self.definition.identity, chunk)
         self.count_memory()
         self.footprint.add_load(decayed(self._usage.load, self.now - self._usage.time))
         context.loaded.add(name)

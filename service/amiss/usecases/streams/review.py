@@ -1,4 +1,4 @@
-"""What each stream has cost its people in a stretch of time, such as the last week."""
+"""Each stream's pages, incidents, alerts and verdicts in a range of time, such as the last week."""
 
 import math
 import time

@@ -10,7 +10,7 @@ from amiss.records.pacing import in_pieces
 
 _KEPT_SECONDS = 2 * 3600
 _ENTRY_BYTES = 450
-_ENTRIES_IN_A_PARCEL = 200
+_ENTRIES_IN_A_CHUNK = 200
 
 
 def entry_bytes(key: str, value: bytes) -> int:
@@ -42,12 +42,12 @@ class Scratch:
     def remove(self, key: str) -> None:
         self._entries.pop(key, None)
 
-    def to_parcels(self, identity: str) -> Iterator[bytes]:
+    def to_chunks(self, identity: str) -> Iterator[bytes]:
         """`identity` is the stream's, so that a later one of the same name ignores them."""
-        for entries in in_pieces(list(self._entries.values()), _ENTRIES_IN_A_PARCEL):
+        for entries in in_pieces(list(self._entries.values()), _ENTRIES_IN_A_CHUNK):
             yield msgspec.msgpack.encode((identity, entries))
 
-    def add_parcel(self, identity: str, parcel: bytes) -> None:
-        packed_for, entries = msgspec.msgpack.decode(parcel)
+    def add_chunk(self, identity: str, chunk: bytes) -> None:
+        packed_for, entries = msgspec.msgpack.decode(chunk)
         for key, value in entries if packed_for == identity else ():
             self.put(key, value)

@@ -14,8 +14,8 @@ _CLAIM_SECONDS = 5
 _MOST_MOVES_A_TURN, _MOVES_AT_ONCE = 200, 4
 # Several workers often start together, so streams wait until none has joined or left for this long.
 _QUIET_SECONDS = 3
-# After a worker joins or leaves, streams are spread closely. At other times only a clear imbalance moves any, and
-# not those that have just come, since a stream that is fed in bursts would go back and forth.
+# After a worker joins or leaves, even a small imbalance moves streams. At other times only a clear one does, and
+# not those that have just arrived, since a stream that is fed in bursts would go back and forth.
 _SETTLING_SECONDS, _MARGIN_WHILE_SETTLING, _MARGIN = 60, 0.04, 0.15
 _SHORTEST_STAY_SECONDS, _SHORTEST_STAY_AFTER_A_HAND_OVER_SECONDS = 5, 600
 

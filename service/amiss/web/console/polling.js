@@ -4,8 +4,8 @@ import { fill, h } from "./dom.js";
 import { recentMoment } from "./format.js";
 
 const OVERDUE_MS = 4000; // Past a poll's interval.
-const LEAST_PATIENCE_MS = 8000;
-const MOST_PATIENCE_MS = 24_000;
+const LEAST_TIMEOUT_MS = 8000;
+const MOST_TIMEOUT_MS = 24_000;
 
 const notice = document.getElementById("contact");
 const polls = new Set();
@@ -16,7 +16,7 @@ const polls = new Set();
  */
 export function poll(milliseconds, signal, work) {
   const state = { updated: null, due: Date.now() + milliseconds + OVERDUE_MS, fault: null };
-  let [attempt, timer, patience] = [null, null, LEAST_PATIENCE_MS];
+  let [attempt, timer, timeoutMs] = [null, null, LEAST_TIMEOUT_MS];
 
   function stop() {
     attempt?.abort();
@@ -27,15 +27,15 @@ export function poll(milliseconds, signal, work) {
     stop();
     if (signal.aborted) return;
     const own = (attempt = new AbortController());
-    const limit = AbortSignal.timeout(patience);
+    const limit = AbortSignal.timeout(timeoutMs);
     try {
       await work(AbortSignal.any([own.signal, limit]));
       Object.assign(state, { updated: Date.now(), due: Date.now() + milliseconds + OVERDUE_MS, fault: null });
-      patience = LEAST_PATIENCE_MS;
+      timeoutMs = LEAST_TIMEOUT_MS;
     } catch (error) {
       if (own.signal.aborted) return;
       // A service that is only slow gets longer the next time.
-      if (limit.aborted) patience = Math.min(2 * patience, MOST_PATIENCE_MS);
+      if (limit.aborted) timeoutMs = Math.min(2 * timeoutMs, MOST_TIMEOUT_MS);
       state.fault = limit.aborted ? null : error.message;
     }
     report();

@@ -121,7 +121,7 @@ class Entries(Option):
         return read
 
 
-class Told(Option):
+class ReadOnly(Option):
     """A part of a reply that may be sent back with the settings."""
 
     def __init__(self) -> None:

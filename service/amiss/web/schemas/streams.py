@@ -12,7 +12,7 @@ from amiss.web.schemas.common import (
     rate,
 )
 from amiss.web.schemas.fields import NAME, Either, Flag, Names, Number, Object, Option, Text, Whole, Word
-from amiss.web.schemas.stream_fields import Duration, Entries, Labels, Moment, Share, ShortText, Told
+from amiss.web.schemas.stream_fields import Duration, Entries, Labels, Moment, ReadOnly, Share, ShortText
 
 _WAY = Word("", "both", "up", "down")
 _CHANGE = Either("", Number(least=0), Share())
@@ -67,7 +67,7 @@ class _Settings(_ForEachKey):
     false_alarm_rate = rate("The share of normal records to flag; 0.001 at first.")
     warm_up = Whole("The records that a key needs before it is judged; 200 at first.", least=0, most=LONGEST_WARM_UP)
     season = Either("A period in seconds, `auto` or `none`.", Word("", "auto", "none"), _seconds(""))
-    learn = Flag("With false, normal is frozen.")
+    learn = Flag("With false, the baselines are frozen.")
     silent_after = _seconds("Seconds without a record after which a key opens an alert.")
     expire_after = _seconds("Seconds without a record after which a key is forgotten.")
     timezone = ShortText("An IANA name. Days and weeks follow its clocks; `UTC` at first.", longest=64)
@@ -105,7 +105,7 @@ class StreamSettings(_Settings):
     """
 
     name, records, keys, flagged, open_alerts, late, skipped, last_arrival, last_error, warnings, blind, timed = (
-        Told() for _ in range(12)
+        ReadOnly() for _ in range(12)
     )
 
 
@@ -181,7 +181,7 @@ class StreamList(Schema):
 
 class AlertField(BlamedField):
     rate = given(str, "For a counter, what its rate is per: `second` or `record`.", nullable=True)
-    stuck = given(bool, "Whether its trouble is that it has stopped changing, perhaps inside its range.")
+    stuck = given(bool, "Whether it has stopped changing, perhaps inside its range.")
     ceiling = given(float, "The one that it passed, or is heading for.", always=False)
     floor = given(float, "The one that it passed, or is heading for.", always=False)
     reaches_at = given(str, "When its trend will reach that limit.", always=False)
@@ -218,7 +218,7 @@ class Alert(Schema):
     )
     supersedes = given(str, "The id of the alert that it took over from.", nullable=True)
     superseded_by = given(str, "The id of the alert that took over from it.", nullable=True)
-    ended_time = given(str, "Of the last record that was in trouble.", nullable=True)
+    ended_time = given(str, "Of the last anomalous record.", nullable=True)
     closed_time = given(str, "Of the record that closed it.", nullable=True)
     closed_at = given(str, "By the server's clock.", nullable=True)
     index = given(int, "In the reply to a batch, the record that opened or closed it.", always=False)

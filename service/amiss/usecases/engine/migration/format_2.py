@@ -131,7 +131,7 @@ def _summary(key: _Unpacked, definition: Definition) -> Summary:
         part = np.nan_to_num((unit * of_seasons[:, which] * used[which])[:, None] * (one + past * (other - one)))
         seasons += part
     # The week's profile was learned so slowly that it may be off by a good share of its size.
-    doubt = _WEEK_ERROR * np.ptp(part, axis=1)
+    week_error = _WEEK_ERROR * np.ptp(part, axis=1)
 
     alert = None
     if anomaly := next((each for each in key.open_alerts if each["kind"] == alerts.ANOMALY), None):
@@ -148,7 +148,7 @@ def _summary(key: _Unpacked, definition: Definition) -> Summary:
             side = -1 if anomaly["fields"][0]["value"] < anomaly["fields"][0]["expected"] else 1
         alert = blamed, side, onset
 
-    spread = np.hypot(spread, doubt)
+    spread = np.hypot(spread, week_error)
     # The peaks were by side, statistic, field and block, and the second statistic was the one-step error.
     peaks = np.sort(np.nan_to_num(cold["peaks"][: 8 * m].reshape(2, 4, m, _BLOCKS)[:, 1]).clip(0))[..., -_PEAKS_KEPT:]
     is_counter = np.array([name in settings.counters for name in definition.fields or ()])[:m]

@@ -55,7 +55,7 @@ _FIELD = _layout(
     spreads=("(2,)<f8", 120),
     mean=("<f8", 312),
     side=("i1", 944),
-    announced=("?", 945),
+    firing=("?", 945),
     onset=("<f8", 1008),
     peaks=("(18,15)<f4", 1248),
     period=("<f8", 2360),
@@ -120,7 +120,7 @@ class _Ledger(Ledger):
         peaks = fields["peaks"][:, [_UPWARD, _DOWNWARD], _HIGHEST:]
         deviations = np.sqrt(covariance.diagonal())
         counted = fields["is_counter"] & fields["has_count"]
-        blamed = int((fields["announced"] & (fields["side"] != 0)).argmax())
+        blamed = int((fields["firing"] & (fields["side"] != 0)).argmax())
         return Summary(
             learned=int(key["learned"]),
             seen=np.where(fields["seen"] >= 8, fields["seen"], 0),

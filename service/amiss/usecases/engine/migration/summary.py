@@ -1,4 +1,4 @@
-"""What an earlier release knew of a key, and values that are made up to stand for the past that it did not keep."""
+"""What an earlier release knew of a key, and synthetic values that stand in for the history that it did not keep."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property

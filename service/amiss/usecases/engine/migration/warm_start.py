@@ -105,7 +105,7 @@ class _Start:
             states.resume_alert(self._row, field, side, onset if self._timed else summary.last_time + shift)
 
     def _latest_records(self) -> tuple[np.ndarray, np.ndarray]:
-        """Times (n,) and values (fields, n). Made ones come before the key's own, and replace those that are unfit."""
+        """Times (n,) and values (fields, n). Synthetic ones precede the key's own, and replace unlearnable ones."""
         summary, m = self._summary, len(self._summary.seen)
         times, values = self._times[self._is_latest], self._values[:, self._is_latest]
         count = max(min(summary.seen.max(), _RECORDS_FED) - len(times), 0)

@@ -33,14 +33,14 @@ export function timelineItems(incident, alerts, linkTo) {
     ...(incident.paged_time ? [{ time: incident.paged_time, mark: "box.flag", content: h("b", "It paged") }] : []),
     ...alerts.filter((alert) => alert.closed_time).map(closed),
   ].sort((a, b) => seconds(a.time) - seconds(b.time));
-  const untold = incident.alert_count - alerts.length;
+  const leftOut = incident.alert_count - alerts.length;
   return [
     ...runsOf(steps).flatMap((run) => [
       ...run.slice(0, MOST_IN_A_ROW).map((step) => item(step, incident)),
       run.length > MOST_IN_A_ROW &&
         note(`and ${run.length - MOST_IN_A_ROW} more ${run[0].kind} by ${recentMoment(seconds(run.at(-1).time))}`),
     ]),
-    untold > 0 && note(`This leaves out ${counted(untold, "lesser alert")}.`),
+    leftOut > 0 && note(`This leaves out ${counted(leftOut, "lesser alert")}.`),
   ];
 }
 

@@ -74,11 +74,11 @@ export function incidentView({ id, query, changed, signal }) {
       verdict: incident.verdict,
     });
     const drawn = Promise.all([suspects.load(incident, signal), list.load(signal)]);
-    const told = readAlerts({ limit: ALERTS_IN_THE_TIMELINE }, signal).then(async ({ alerts }) => {
+    const listed = readAlerts({ limit: ALERTS_IN_THE_TIMELINE }, signal).then(async ({ alerts }) => {
       refill(body, account(incident, await successorOf(incident, alerts, signal)));
       refill(steps, timelineItems(incident, alerts, linkTo));
     });
-    await Promise.all([drawn, told]);
+    await Promise.all([drawn, listed]);
   }
 
   const refresh = poll(2000, signal, load);

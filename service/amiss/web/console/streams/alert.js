@@ -18,7 +18,7 @@ const MOST_LISTED = 3;
 const LEAST_SHARE = 0.2;
 const DIGITS = 3;
 
-/** When its trouble began and ended, in Unix seconds. `to` is null while it is open. */
+/** When its anomaly began and ended, in Unix seconds. `to` is null while it is open. */
 export const episodeOf = (alert) => ({
   from: seconds(alert.time),
   to: alert.closed_time && seconds(alert.ended_time ?? alert.closed_time),

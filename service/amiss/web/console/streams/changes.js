@@ -70,7 +70,7 @@ export function changesCard(signal) {
 
 function changeItem({ stream, key, score, fields }, range) {
   const [name, labels] = keyParts(key);
-  const told = (field) => explanation(field, "was", { surprising: isAmiss(field) });
+  const explained = (field) => explanation(field, "was", { surprising: isAmiss(field) });
   return h(
     "li",
     h(
@@ -81,7 +81,7 @@ function changeItem({ stream, key, score, fields }, range) {
       fields
         .filter((field, rank) => rank === 0 || isAmiss(field))
         .slice(0, FIELDS_LISTED)
-        .map(told),
+        .map(explained),
     ),
   );
 }

@@ -65,7 +65,7 @@ function continuation(successor, links) {
     h(
       "p.notice",
       { class: isOpen && "error" },
-      `This alert was superseded, and ${isOpen ? "the trouble goes on" : "went on as this one"}:`,
+      `This alert was superseded, and ${isOpen ? "the anomaly goes on" : "went on as this one"}:`,
     ),
     h("ul.items.tiles", liveAlert(successor, { action: links.alert(successor) })),
   ];
@@ -93,7 +93,7 @@ function present(alert, lastTime, streamHasStopped) {
 }
 
 const ENDINGS = {
-  recovered: "The trouble ended.",
+  recovered: "The anomaly ended.",
   adapted: "The change lasted so long that it became the new normal.",
   superseded: "It got worse, or another field failed, and a new alert took over.",
   forgotten: "Its key ended, expired or was deleted, so it is not known to have recovered.",

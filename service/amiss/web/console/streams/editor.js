@@ -18,7 +18,7 @@ export class EditedMeanwhile extends Error {}
 
 /**
  * Reads the stream, and shows the `content` that `build` makes of it. To save, `changes` is given the stream as it is
- * by then, and a list to which it may add doubts to ask about. `controlAt` finds the control that a refusal names.
+ * by then, and a list to which it may add cautions to ask about. `controlAt` finds the control that a refusal names.
  */
 export function editStream({ path, changed, signal }, title, action, build) {
   if (document.querySelector("dialog.editor")) return;
@@ -76,12 +76,12 @@ export function editStream({ path, changed, signal }, title, action, build) {
 
   async function trySaving(changes) {
     const [latest, etag] = await read();
-    const doubts = [];
-    const settings = await changes(latest, doubts);
+    const cautions = [];
+    const settings = await changes(latest, cautions);
     const { forgets, conflict } = await call("POST", `${path}/preview`, { body: settings, signal });
     if (conflict) throw new Error(conflict);
     const losses = forgets.map(({ what }) => `This forgets ${what}.`);
-    const sentences = [...losses, ...(losses.length ? ["That cannot be undone."] : []), ...doubts];
+    const sentences = [...losses, ...(losses.length ? ["That cannot be undone."] : []), ...cautions];
     if (sentences.length && !(await ask(sentences, losses.length ? "Forget it and save" : `${action} anyway`))) return;
     await call("PUT", path, { body: settings, headers: { "If-Match": etag }, signal });
     dialog.close();

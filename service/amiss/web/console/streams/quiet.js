@@ -90,14 +90,14 @@ export function editQuietTimes({ key, ...context }) {
       return h("li.row.spread", h("span.name", h("b", match), " ", times), button);
     }
 
-    async function changes(latest, doubts) {
+    async function changes(latest, cautions) {
       const empty = [match, start, end].find((each) => !each.value());
       if (empty) throw new Invalid(empty, `“${empty.label}” must be filled in.`);
       const when = { start: fromInputTime(start.value()), end: fromInputTime(end.value()) };
       if (repeat.value()) when.repeat = repeat.value();
       const patterns = await patternsIn(match.value(), path, signal);
       for (const { match, matched, keys } of patterns) {
-        if (keys && !matched) doubts.push(`No key matches “${match}” yet.`);
+        if (keys && !matched) cautions.push(`No key matches “${match}” yet.`);
       }
       const added = patterns.map(({ match }) => ({ ...when, match }));
       return { quiet: [...latest.quiet, ...added.filter((one) => !latest.quiet.some((other) => isSame(one, other)))] };

@@ -91,7 +91,7 @@ export function ruleList(given, { path, signal }) {
   list.append(...given.map(row));
   const before = read();
 
-  async function changes(latest, doubts) {
+  async function changes(latest, cautions) {
     const mine = read();
     if (isSame(mine, before)) return {};
     const rowOf = (rule) => list.children[mine.indexOf(rule)];
@@ -107,7 +107,7 @@ export function ruleList(given, { path, signal }) {
     const rules = merged(before, mine, isSame(latest, given) ? before : latest);
     for (const { match } of mine.filter((rule) => !given.some(({ match }) => match === rule.match))) {
       const { matched, keys } = await countMatches(path, match, signal);
-      if (keys && !matched) doubts.push(`No key matches “${match}” yet.`);
+      if (keys && !matched) cautions.push(`No key matches “${match}” yet.`);
     }
     sentRows = rules.map(rowOf);
     return { rules };

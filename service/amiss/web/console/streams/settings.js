@@ -62,13 +62,13 @@ export function editSettings({ key, ...context }) {
     const rules = ruleList(stream.rules, context);
 
     /** Only what was edited is sent, so someone else's change of another setting stays. */
-    async function changes(latest, doubts) {
+    async function changes(latest, cautions) {
       const edited = controls.filter((each) => each.edited());
       const isTaken = ({ name, value }) => !isSame(latest[name], stream[name]) && !isSame(latest[name], value());
       const taken = edited.filter(isTaken).map(({ label }) => `“${label}”`);
       if (taken.length) throw new EditedMeanwhile(`Someone else has changed ${taken.join(", ")}. Nothing was saved.`);
       const values = Object.fromEntries(edited.map(({ name, value }) => [name, value()]));
-      return { ...values, ...(await rules.changes(latest.rules, doubts)) };
+      return { ...values, ...(await rules.changes(latest.rules, cautions)) };
     }
 
     const controlAt = (setting, index, part) =>

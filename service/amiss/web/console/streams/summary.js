@@ -6,7 +6,7 @@ import { duration, number, recentMoment } from "../format.js";
 import { quietTimesOf } from "./quiet.js";
 import { pauseOf, SECONDS_OF_A_LONG_PAUSE } from "./context.js";
 
-const MOST_QUIET_TIMES_TOLD = 3;
+const MOST_QUIET_TIMES_SHOWN = 3;
 
 export function countsOf(stream) {
   const share = stream.records ? ` (${number((100 * stream.flagged) / stream.records, 2)}%)` : "";
@@ -28,8 +28,8 @@ export function noticesOf(stream) {
   const quiet = quietTimesOf(stream).filter(({ start, end }) => start <= now && now < end);
   const which = (match) => (match === "*" ? "" : ` that matches ${match}`);
   const quietText = ({ match, end }) => `Quiet until ${recentMoment(end)}: no key${which(match)} will alert.`;
-  const untold = quiet.length > MOST_QUIET_TIMES_TOLD && `${number(quiet.length)} quiet times are in force.`;
+  const total = quiet.length > MOST_QUIET_TIMES_SHOWN && `${number(quiet.length)} quiet times are in force.`;
   const pause = pauseOf(stream) > SECONDS_OF_A_LONG_PAUSE && `No record has arrived for ${duration(pauseOf(stream))}.`;
-  const told = quiet.slice(0, MOST_QUIET_TIMES_TOLD).map(quietText);
-  return warningNotices([pause, ...told, untold, ...stream.warnings].filter(Boolean));
+  const shown = quiet.slice(0, MOST_QUIET_TIMES_SHOWN).map(quietText);
+  return warningNotices([pause, ...shown, total, ...stream.warnings].filter(Boolean));
 }
