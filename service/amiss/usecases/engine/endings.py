@@ -26,8 +26,8 @@ def is_pod(key: str) -> bool:
     return "pod" in key and bool(_POD_LABEL.search(key))
 
 
-def patience(key: str) -> int:
-    """For how long an outage may last. A failed pod is usually replaced, and then never comes back."""
+def outage_seconds(key: str) -> int:
+    """How long an absent series keeps its alerts. A failed pod is usually replaced, and then never comes back."""
     return _POD_SECONDS if is_pod(key) else _STEADY_SECONDS
 
 
@@ -69,11 +69,11 @@ def _wait(engine: "Engine", row: int, key: str, up: int | None) -> float:
     keys = engine.ledger.keys
     # A colon marks a recording rule. Its series are a query's answer, which they leave when their sources fail.
     if ":" in name_of(key) and not is_pod(key):
-        return patience(key)
+        return outage_seconds(key)
     if up is None or keys.end_time[up]:
         return 0
     if keys.history.newest(np.array([up]))["values"][0, 0] == 0:
-        return patience(key)
+        return outage_seconds(key)
     # The `up` of the same scrape may be in another of the sender's queues.
     return STALE_SECONDS if keys.states.last_time[up] < keys.end_time[row] else 0
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from amiss.usecases.engine.endings import is_pod, patience
+from amiss.usecases.engine.endings import is_pod, outage_seconds
 
 _MEMORY_SECONDS, _MOST_SERIES = 15 * 86_400, 1000
 # A series is intermittent if it has been away this often, or for this long in all.
@@ -65,7 +65,7 @@ class Absences(msgspec.Struct, omit_defaults=True):
             return
         if in_gap:
             room = max(_MOST_SERIES - len(self.ended_at) + len(keys), 0)
-            self.ended_at |= {key: since + patience(key) for key in others[:room]}
+            self.ended_at |= {key: since + outage_seconds(key) for key in others[:room]}
             return
         self._update_turnover(since, remaining)
         for key in others:
@@ -76,7 +76,7 @@ class Absences(msgspec.Struct, omit_defaults=True):
             if len(earlier) >= _OFTEN or sum((end or since) - start for start, end in earlier) >= _LONG_SECONDS:
                 self.ended_at[key] = since + _INTERMITTENT_STEPS * step
             elif key in down or not self.turnover:
-                self.missing_at[key], self.ended_at[key] = since, since + patience(key)
+                self.missing_at[key], self.ended_at[key] = since, since + outage_seconds(key)
 
     def take_due(self, time: int) -> tuple[dict[str, float], dict[str, float]]:
         """The keys that are now missing, and those that have now ended."""
