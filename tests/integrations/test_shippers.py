@@ -1,4 +1,4 @@
-"""Bodies in the shapes that log shippers send, into streams set up as docs/integrations.md says."""
+"""Bodies in the shapes that log shippers send, into streams set up as deploy/shippers/ says."""
 
 import gzip
 import json
