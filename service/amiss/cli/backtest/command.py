@@ -179,7 +179,7 @@ def _check_source(flags: dict[str, Any]) -> None:
     help="Such as Europe/Berlin: for days and weeks, and times that name none. Unset: UTC.",
 )
 @_list_option(
-    "--peers", "The key fields, or labels, in which like keys differ. A new key starts from its peers' normal."
+    "--peers", "The key fields, or labels, in which like keys differ. A new key starts from its peers' baseline."
 )
 @click.option("--labels", multiple=True, metavar="NAME=VALUE,…", callback=_labels, help="Added to each alert.")
 @click.option(
