@@ -4778,7 +4778,7 @@ components:
               additionalProperties: false
           - type: 'null'
         peers:
-          description: The key fields, or labels, in which like keys differ. A new key starts from its peers' normal.
+          description: The key fields, or labels, in which like keys differ. A new key starts from its peers' baseline.
           anyOf:
           - type: array
             items:
@@ -5254,7 +5254,7 @@ components:
               additionalProperties: false
           - type: 'null'
         peers:
-          description: The key fields, or labels, in which like keys differ. A new key starts from its peers' normal.
+          description: The key fields, or labels, in which like keys differ. A new key starts from its peers' baseline.
           anyOf:
           - type: array
             items:

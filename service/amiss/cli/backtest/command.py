@@ -171,7 +171,7 @@ def _check_source(flags: dict[str, Any]) -> None:
     "--adapt-after",
     type=_FiniteRange(0, CENTURY_SECONDS, min_open=True),
     metavar="SECONDS",
-    help="How long a change must last to become normal. Unset: a day.",
+    help="How long a change must last to become the baseline. Unset: a day.",
 )
 @click.option(
     "--timezone",

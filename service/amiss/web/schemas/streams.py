@@ -80,7 +80,7 @@ class _Settings(_ForEachKey):
         "start",
         "end",
     )
-    peers = Names("The key fields, or labels, in which like keys differ. A new key starts from its peers' normal.")
+    peers = Names("The key fields, or labels, in which like keys differ. A new key starts from its peers' baseline.")
     query = ShortText("PromQL to ask of the operator's Prometheus. Each series of the answer is a key.", longest=16_384)
     step = Duration("Seconds between two samples of `query`; 60 at first.", Whole(most=86_400))
     backfill = Duration("Seconds of `query`'s past to learn first; two weeks at first.", _ANY_SECONDS)
