@@ -18,7 +18,7 @@ _HEAD_BYTES_AT_A_TIME, _BODY_BYTES_AT_A_TIME = 1 << 16, 1 << 17
 _PROTOCOLS = {"1.0": "HTTP/1.0", "1.1": "HTTP/1.1"}
 _GIVEN_ONCE = ("HTTP_HOST", "CONTENT_TYPE")
 _FRAMING = {"CONTENT_LENGTH": "Content-Length", "HTTP_TRANSFER_ENCODING": "Transfer-Encoding"}
-_ALWAYS = {
+_ALWAYS: dict[str, Any] = {
     "SCRIPT_NAME": "",
     "wsgi.version": (1, 0),
     "wsgi.url_scheme": "http",

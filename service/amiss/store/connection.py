@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import gevent
-from redis import Redis, RedisCluster, exceptions
+from redis import ConnectionPool, Redis, RedisCluster, exceptions
 from redis.backoff import NoBackoff
 from redis.client import PubSub
 from redis.retry import Retry
@@ -26,6 +26,7 @@ _PATIENT_SECONDS = 60
 _REROUTING_SECONDS = 0.25
 # Requests that queued behind one that timed out fail at once, and do not each wait in turn.
 _SILENCE_REMEMBERED_SECONDS = 0.2
+_JUST_USED_SECONDS = 0.02
 _MOST_CONNECTIONS = 2000
 _LITTLE_DISK_BYTES = 64 * MIB
 
@@ -49,6 +50,18 @@ _LOST = (exceptions.ConnectionError, exceptions.TimeoutError, exceptions.Cluster
 
 class _TooOld(exceptions.RedisError):
     pass
+
+
+class _Pool(ConnectionPool):
+    """Trusts a connection that has just answered. Under gevent, checking one takes a turn of the event loop."""
+
+    def ensure_connection(self, connection: Any) -> None:
+        if not connection.is_connected or time.monotonic() > getattr(connection, "trusted_until", 0):
+            super().ensure_connection(connection)
+
+    def release(self, connection: Any) -> None:
+        connection.trusted_until = time.monotonic() + _JUST_USED_SECONDS
+        super().release(connection)
 
 
 class Connection:
@@ -189,8 +202,10 @@ def _client_of(url: str, patient: bool) -> Redis | RedisCluster:
             f"REDIS_URL names version {server.version} of Redis, which cannot be mended after a crash in a write; "
             f"use Redis {OLDEST_REDIS} or later, or Valkey"
         )
-    kind = RedisCluster if server.in_cluster else Redis
-    return kind.from_url(url, socket_timeout=_PATIENT_SECONDS if patient else TIMEOUT_SECONDS, **options)
+    options["socket_timeout"] = _PATIENT_SECONDS if patient else TIMEOUT_SECONDS
+    if server.in_cluster:
+        return RedisCluster.from_url(url, **options)
+    return Redis.from_pool(_Pool.from_url(url, **options))
 
 
 def _writable_primaries(client: Redis | RedisCluster) -> list[Server]:

@@ -23,9 +23,11 @@ def read_series(items: list[Any]) -> Series | None:
     >>> read_series([{"metric": {"job": "web"}, "values": [[60, "2"], [0, "1"]]}]).column("value")
     ['1', '2']
     """
+    if not items or type(items[0]) is not dict or _MARKS.isdisjoint(items[0]):
+        return None
     times, keys, values = list[Any](), list[str](), list[Any]()
     try:
-        if not (items and type(items[0]) is dict and _samples(items[0])):
+        if not _samples(items[0]):
             return None
         for labels, samples in map(_samples, items):  # type: ignore[misc]
             ordered = sorted(samples, key=lambda sample: sample[0])
@@ -83,7 +85,7 @@ def _of_azure(metric: dict[str, Any], series: dict[str, Any]) -> Iterator[dict[s
 
 def _samples(item: dict[str, Any]) -> tuple[dict[str, Any], Any] | None:
     """Its labels, and its pairs of time and value."""
-    match {} if _MARKS.isdisjoint(item) else item:
+    match item:
         case {"metric": dict(labels), "timestamps": list(times), "values": list(values)}:  # VictoriaMetrics
             return labels, zip(times, values, strict=True)
         case {"metric": dict(labels), "values": list(pairs)}:  # Prometheus, for a range

@@ -28,8 +28,19 @@ _PROMQL_TOKEN = re.compile(r""""(?:\\.|[^"\\])*+"?|'(?:\\.|[^'\\])*+'?|`[^`]*+`?
 Page = Literal["auto", "always", "never"]
 
 
+class _Derived:
+    """What each batch asks of the settings, worked out once. Slots keep it out of `vars`, which is stored."""
+
+    __slots__ = ("fields_named", "label_fields")
+
+    label_fields: list[str]
+    """The fields that say whose and when a record is. They are never learned."""
+    fields_named: dict[str, str]
+    """Each field that a setting singles out, and that setting."""
+
+
 @dataclass(frozen=True)
-class StreamSettings:
+class StreamSettings(_Derived):
     key_field: str | list[str] | None = None
     time_field: str | None = None
     fields: list[str] | None = None
@@ -65,14 +76,13 @@ class StreamSettings:
     warn_ahead: float = 3 * 86_400
     outliers: bool = False
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "label_fields", [*self.key_fields, *filter(None, [self.time_field])])
+        object.__setattr__(self, "fields_named", self._fields_named())
+
     @property
     def key_fields(self) -> list[str]:
         return [self.key_field] if isinstance(self.key_field, str) else self.key_field or []
-
-    @property
-    def label_fields(self) -> list[str]:
-        """The fields that say whose and when a record is. They are never learned."""
-        return [*self.key_fields, *filter(None, [self.time_field])]
 
     def chosen(self) -> Document:
         """Those that differ from their defaults."""
@@ -105,9 +115,7 @@ class StreamSettings:
                 values = list(map(given.get, fields, values)) if isinstance(given, dict) else [given] * len(fields)
         return values
 
-    @property
-    def fields_named(self) -> dict[str, str]:
-        """Each field that a setting singles out, and that setting."""
+    def _fields_named(self) -> dict[str, str]:
         by_field = {name: getattr(self, name) for name in ("counters", *_BY_FIELD)}
         for number, rule in enumerate(self.rules):
             by_field |= {f"rules[{number}].{part}": rule.get(part, "") for part in _BY_FIELD}

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -135,7 +136,7 @@ class Engine:
     ) -> list[Outcome]:
         """Several requests' records as one batch. Only the last may end keys; the first of a stream comes alone."""
         settled = intakes[0].definition
-        if not all(intake.fits(self.definition) for intake in intakes):
+        if not all(map(Intake.fits, intakes, repeat(self.definition))):
             raise Outdated
         if learn and settled.started and not self.definition.started:
             self.define(self.definition.begun(settled.fields or [], settled.timed, settled.passed_over))
@@ -151,14 +152,12 @@ class Engine:
         run = BatchRun(self, batch, now, mode, self.followed(model), spare_bytes, watcher)
         run.feed()
         outcomes = list(run.outcome.split([len(intake.batch.keys) for intake in intakes]))
+        for_all = self.definition.warnings()
+        if history and learn and not teaches:
+            for_all.append("the stream's learn setting is false, so this history taught it nothing")
         for intake, outcome in zip(intakes, outcomes, strict=True):
-            outcome.ignored_fields, outcome.warnings = (
-                intake.ignored_fields,
-                [*intake.warnings, *self.definition.warnings()],
-            )
+            outcome.ignored_fields, outcome.warnings = intake.ignored_fields, [*intake.warnings, *for_all]
             outcome.listed_errors = self.limits.listed_errors
-            if history and learn and not teaches:
-                outcome.warnings.append("the stream's learn setting is false, so this history taught it nothing")
             if mode:
                 outcome.warnings += self.status.note(now, outcome, intake.missed_fields, run.late_warning)
         if mode and len(batch.faults) < len(batch.keys):

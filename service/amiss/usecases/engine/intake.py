@@ -41,7 +41,8 @@ class Intake(NamedTuple):
 
     def fits(self, definition: Definition) -> bool:
         """Whether the batch would be read the same under that definition."""
-        own = self.definition
+        if (own := self.definition) is definition:
+            return True
         if not definition.started:
             return (own.identity, own.settings) == (definition.identity, definition.settings)
         as_read, as_now = (
@@ -97,12 +98,15 @@ def take_in(
         raise Conflict("this stream holds Prometheus series, which have times; post other records to another stream")
     if not table.named and settings.label_fields and table.size:
         return _without_labels(table.size, definition)
-    table.respell([*settings.label_fields, *settings.fields_named, *settings.exclude, *exclude])
+    if mentioned := [*settings.label_fields, *settings.fields_named, *settings.exclude, *exclude]:
+        table.respell(mentioned)
     if definition.fields:
         table.expect(definition.fields, definition.passed_over)
     learned = definition.fields or _settle_fields(table, definition, limits, fields, exclude)
     batch = read_batch(table, learned, settings, limits, now)
     used = {*learned, *settings.label_fields}
+    if definition.started and used.issuperset(table.names):
+        return Intake(definition, batch)
     ignored = [name for name in table.names if name not in used]
     meant_to_be = {*settings.exclude, *exclude, *definition.passed_over}
     were_chosen = settings.fields or settings.model or (fields and definition.started)

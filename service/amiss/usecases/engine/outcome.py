@@ -26,7 +26,7 @@ def as_slice(indices: np.ndarray) -> np.ndarray | slice:
     return slice(first, last + 1) if last - first + 1 == len(indices) else indices
 
 
-@dataclass
+@dataclass(slots=True)
 class Outcome:
     numbers: np.ndarray
     """(2, n): scores and p-values."""
@@ -37,6 +37,7 @@ class Outcome:
     ignored_fields: Sequence[str] = ()
     warnings: list[str] = field(default_factory=list)
     listed_errors: int = 1000
+    _tally: Tally | None = None
 
     @classmethod
     def blank(cls, size: int, faults: Faults) -> "Outcome":
@@ -58,18 +59,28 @@ class Outcome:
             yield self
             return
         for start, end in pairwise(accumulate(sizes, initial=0)):
-            faults = {index - start: fault for index, fault in self.faults.items() if start <= index < end}
-            alerts = [each | {"index": each["index"] - start} for each in self.alerts if start <= each["index"] < end]
-            yield Outcome(self.numbers[:, start:end], self.marks[:, start:end], faults, alerts)
+            part = Outcome(self.numbers[:, start:end], self.marks[:, start:end], {}, [])
+            if self.faults or self.alerts:
+                part.faults = {index - start: fault for index, fault in self.faults.items() if start <= index < end}
+                own = (each for each in self.alerts if start <= each["index"] < end)
+                part.alerts = [each | {"index": each["index"] - start} for each in own]
+            yield part
 
     def tally(self) -> Tally:
-        flags, _, is_late, _ = self.marks
-        skipped, late = len(self.faults), int(np.count_nonzero(is_late))
-        opened = sum(alert["state"] == "open" for alert in self.alerts)
-        return Tally(len(flags) - skipped - late, int(np.count_nonzero(flags & ~is_late)), skipped, late, opened)
+        """Only once all of the results are in."""
+        self._tally = self._tally or self._count()
+        return self._tally
+
+    def _count(self) -> Tally:
+        skipped, late, flagged = len(self.faults), 0, 0
+        if np.count_nonzero(self.marks):  # Most records have none, and one look is quicker than several.
+            flags, _, is_late, _ = self.marks
+            late, flagged = int(np.count_nonzero(is_late)), int(np.count_nonzero(flags & ~is_late))
+        opened = [alert["state"] for alert in self.alerts].count("open") if self.alerts else 0
+        return Tally(self.size - skipped - late, flagged, skipped, late, opened)
 
     def reply(self) -> bytes:
-        (scores, p_values), (flags, warming_up, late, partial) = self.numbers, self.marks
+        scores, flags, has_marks = self.numbers[0], self.marks[0], np.count_nonzero(self.marks)
         alerts = sorted(self.alerts, key=itemgetter("index"))
 
         def flags_at(piece: slice) -> Any:
@@ -78,23 +89,24 @@ class Outcome:
 
         return to_json(
             {
-                "scores": _in_pieces(scores.__getitem__, self.size),
-                "flags": _in_pieces(flags_at, self.size),
-                "p_values": _in_pieces(p_values.__getitem__, self.size),
-                "warming_up": int(np.count_nonzero(warming_up)),
-                "partial": partial.nonzero()[0],
-                "late": late.nonzero()[0],
-                "errors": errors_of(self.faults, self.listed_errors),
+                "scores": _in_pieces(scores),
+                "flags": _in_pieces(flags, flags_at) if np.count_nonzero(np.isnan(scores)) else flags,
+                "p_values": _in_pieces(self.numbers[1]),
+                "warming_up": int(np.count_nonzero(self.marks[1])) if has_marks else 0,
+                "partial": self.marks[3].nonzero()[0] if has_marks else (),
+                "late": self.marks[2].nonzero()[0] if has_marks else (),
+                "errors": errors_of(self.faults, self.listed_errors) if self.faults else (),
                 "error_count": len(self.faults),
                 "ignored_fields": self.ignored_fields,
                 "warnings": self.warnings,
-                "alerts": _in_pieces(alerts.__getitem__, len(alerts), 2000),
+                "alerts": _in_pieces(alerts, size=2000),
             }
         )
 
 
-def _in_pieces(items_at: Callable[[slice], Any], count: int, size: int = 100_000) -> Any:
+def _in_pieces(items: Any, items_at: Callable[[slice], Any] | None = None, size: int = 100_000) -> Any:
     """A long list is made into JSON a piece at a time, so that the worker answers others meanwhile."""
-    if count <= size:
-        return items_at(slice(None))
-    return orjson.Fragment(b"[%b]" % b",".join(to_json(items_at(piece))[1:-1] for piece in slices(count, size)))
+    if len(items) <= size:
+        return items_at(slice(None)) if items_at else items
+    pieces = map(items_at or items.__getitem__, slices(len(items), size))
+    return orjson.Fragment(b"[%b]" % b",".join(to_json(piece)[1:-1] for piece in pieces))

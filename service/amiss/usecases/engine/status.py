@@ -73,14 +73,19 @@ class Status:
     def note(self, now: float, outcome: Outcome, missed_fields: Sequence[str], late: str | None) -> list[str]:
         """Counts one batch, remembers what went wrong with it, and gives the warnings that it calls for."""
         tally, faults = outcome.tally(), outcome.faults
-        for count in ("records", "flagged", "late", "skipped"):
-            self.counts[count] += getattr(tally, count)
+        counts = self.counts
+        counts["records"] += tally.records
+        counts["flagged"] += tally.flagged
+        counts["late"] += tally.late
+        counts["skipped"] += tally.skipped
         if len(faults) < outcome.size:
             self.last_success, self.fault = now, None
         elif faults:
             self.fault = ALL_SKIPPED
         if self.problems:
             self.problems = {kind: seen for kind, seen in self.problems.items() if seen[0] > now - _WARNING_SECONDS}
+        if not (late or missed_fields or faults):
+            return []
         found: dict[str, str | None] = {"late": late} if late and tally.late else {}
         if missed_fields:
             found["missed"] = (

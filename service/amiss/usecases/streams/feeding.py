@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 from amiss.errors import Busy, Conflict, Refusal, Unusable
@@ -64,17 +63,16 @@ def feed(
 
 def _how_many_together(waiting: Sequence[Sequence[Any]]) -> int:
     """A commit costs far more than a small batch does, so the busier a stream is, the less each request costs."""
-    requests = list(map(_Request._make, waiting))
-    records, keys = len(requests[0].intake.batch.keys), {requests[0].idempotency_key}
-    for count, (last, request) in enumerate(pairwise(requests), 1):
-        records += len(request.intake.batch.keys)
-        is_repeat = request.idempotency_key and request.idempotency_key in keys
-        # A key's end must take effect before any later record of it.
-        alike = (request.history, request.learn) == (last.history, last.learn) and not last.intake.batch.ended_keys
-        if records > _MOST_RECORDS_TOGETHER or is_repeat or not alike:
+    records, keys, manner = 0, set(), tuple(waiting[0][1:3])
+    for count, (intake, history, learn, _, key, _) in enumerate(waiting):
+        records += len(intake.batch.keys)
+        if count and (records > _MOST_RECORDS_TOGETHER or key in keys or (history, learn) != manner):
             return count
-        keys.add(request.idempotency_key)
-    return len(requests)
+        if intake.batch.ended_keys:  # A key's end must take effect before any later record of it.
+            return count + 1
+        if key:
+            keys.add(key)
+    return len(waiting)
 
 
 @operation(changes=True, how_many=_how_many_together)
@@ -114,8 +112,7 @@ def _result(owner: Owner, request: _Request, outcome: Outcome) -> Fed:
     reply = outcome.reply() if request.replying else b""
     if request.idempotency_key:
         owner.writes += receipts.keep(owner.name, request.idempotency_key, _digest(owner, request), reply, owner.limits)
-    last_fault = next(reversed(outcome.faults.values()), None)
-    return Fed(outcome.tally(), reply, last_fault and last_fault.message)
+    return Fed(outcome.tally(), reply, next(reversed(outcome.faults.values())).message if outcome.faults else None)
 
 
 def _digest(owner: Owner, request: _Request) -> bytes:

@@ -10,7 +10,7 @@ from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
 import gevent
-from gevent.event import AsyncResult
+from gevent.hub import Waiter
 
 from amiss.errors import NoRoom, Refusal, Unavailable
 from amiss.store.lease import Lease, NotOwner, end_lease
@@ -30,7 +30,11 @@ log = logging.getLogger(__name__)
 class _Call(NamedTuple):
     operation: Operation
     arguments: Sequence[Any]
-    result: AsyncResult
+    result: Waiter
+
+    def answer(self, result: Any) -> None:
+        """Only the event loop may wake the caller."""
+        self.result.hub.loop.run_callback(self.result.switch, result)
 
 
 class Queue:
@@ -45,10 +49,10 @@ class Queue:
         self._server: gevent.Greenlet | None = None
 
     def ask(self, operation: Operation, arguments: Sequence[Any]) -> Any:
-        self._calls.append(call := _Call(operation, arguments, AsyncResult()))
+        self._calls.append(call := _Call(operation, arguments, Waiter()))
         self.used_at = time.monotonic()
         if self._server is None:
-            self._server = gevent.spawn(self._serve_all)
+            self._server = gevent.spawn_raw(self._serve_all)
         result = call.result.get()
         if isinstance(result, _EXPECTED):
             raise copy(result)
@@ -111,7 +115,7 @@ class Queue:
         if self.lease.position == position:
             self.lease.confirm()
         for call, result in zip(calls, results, strict=True):
-            call.result.set(result)
+            call.answer(result)
         return has_changed
 
     def _end(self, being_served: list[_Call], error: Exception) -> None:
@@ -127,7 +131,7 @@ class Queue:
             self.owner.discard()
         for calls, raised in ((being_served, error), (self._calls, waiting_get)):
             for call in calls:
-                call.result.set(copy(raised) if isinstance(raised, _EXPECTED) else raised)
+                call.answer(copy(raised) if isinstance(raised, _EXPECTED) else raised)
         if isinstance(error, Refusal) and not isinstance(error, Unavailable):
             with suppress(Unavailable):  # A newer release's stream is left to a newer release.
                 end_lease(self._context.redis, self.name, self.lease.token)

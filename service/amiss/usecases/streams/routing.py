@@ -78,13 +78,15 @@ class Streams(Context):
 
     def ask(self, name: str, asked: Operation, *arguments: Any) -> Any:
         for _ in range(_MOST_ATTEMPTS):
-            with suppress(NotOwner):
+            try:
                 if queue := self._queues.get(name):
                     return queue.ask(asked, arguments)
                 token = self._tokens.get(name) or self.store.owner(name)
                 if token and worker_of(token) != self.address:
                     return self._ask_another_worker(name, token, asked, arguments)
                 return self._take(name).ask(asked, arguments)
+            except NotOwner:
+                continue
         raise Busy(f"stream {name!r} keeps moving between workers; try again")
 
     def stay_in_touch(self) -> None:
