@@ -84,6 +84,15 @@ def test_it_can_follow_an_exported_model(outcome, api, name, model, stream, file
     assert None not in report_data(tmp_path / "out.html")["charts"][0]["fields"][0]["high"]
 
 
+def test_it_warns_of_a_ceiling_as_far_ahead_as_it_is_told(outcome, tmp_path):
+    used = 30 + np.arange(7 * 144) / 14.4  # It reaches 90 on the seventh day.
+    records = [{"time": START + 600 * step, "used": each, "free": 100 - each} for step, each in enumerate(used)]
+    flags = ["--counters", "none", "--ceiling", "used=90", "--floor", "free=-50", "--warn-ahead", "86400"]
+    found = outcome(save_csv(tmp_path / "disk.csv", records), *flags)["alerts"]
+    opened = {alert["kind"]: alert["index"] / 144 for alert in found if alert["kind"] != "anomaly"}
+    assert opened == {"forecast": pytest.approx(5, abs=0.1), "limit": pytest.approx(6, abs=0.01)}
+
+
 def test_the_table_says_when_and_why(backtest, file):
     status, output, errors = backtest(file, *KEYED)
     assert (status, errors) == (0, "")

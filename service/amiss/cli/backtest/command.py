@@ -158,6 +158,14 @@ def _check_source(flags: dict[str, Any]) -> None:
     "The way that a change must go to alert: up, down or both.",
 )
 @_by_field_option("--min-change", "SIZE", _Change(0), "The smallest change that alerts, in your units or as 20%.")
+@_by_field_option("--ceiling", "VALUE", _FiniteRange(), "A value above this always alerts.")
+@_by_field_option("--floor", "VALUE", _FiniteRange(), "A value below this always alerts.")
+@click.option(
+    "--warn-ahead",
+    type=_FiniteRange(0, CENTURY_SECONDS),
+    metavar="SECONDS",
+    help="Alert when a trend will reach a ceiling or floor so soon, or 0 for never. Unset: three days.",
+)
 @click.option(
     "--alert-after",
     type=click.IntRange(1, MOST_ALERT_AFTER),

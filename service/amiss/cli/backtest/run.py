@@ -34,7 +34,8 @@ _SETTING = re.compile(
     | \b (?:the\ option\ )? (?P<name>
         key_field | time_field | min_change | warm_up | adapt_after
         | (?<=option\ ) \w+
-        | (?:exclude|counters|direction|season|peers|timezone) (?=\ names|\ has|\ must)  # These are also plain words.
+        # These are also plain words.
+        | (?:exclude|counters|direction|season|peers|timezone|ceiling|floor) (?=\ names|\ has|\ must)
     )
     """,
     re.VERBOSE,

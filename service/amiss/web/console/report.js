@@ -4,7 +4,7 @@ import { chartsOfKey, timeline } from "./charts/timeline.js";
 import { choice } from "./controls.js";
 import { card, emptyItem, facts, fill, h, warningNotices } from "./dom.js";
 import { counted, keyName, moment, number } from "./format.js";
-import { alertItem, episodeOf, lastedFor } from "./streams/alert.js";
+import { alertItem, episodeOf, lastedFor, limitOf } from "./streams/alert.js";
 import { latestOnly } from "./tasks.js";
 
 const RECORDS_BESIDE_AN_ALERT = 30;
@@ -35,10 +35,11 @@ function show(chart) {
   const position = charts.findIndex(({ key }) => key === chart.key);
   const isCloseUp = chart !== charts[position];
   const shown = timeline(area, { charts: chartsOfKey(chart.names), timed, utc: true, signal: nextSignal() });
-  shown.show({
-    series: [...chart.fields, chart.score].map(countedFromOne),
-    episodes: alerts.filter((alert) => alert.key === chart.key).map(placeOf),
-  });
+  const own = alerts.filter((alert) => alert.key === chart.key);
+  const limited = own.flatMap(({ fields }) => fields).filter((field) => limitOf(field) != null);
+  const limitsOf = (name) => Object.assign({}, ...limited.filter((field) => field.name === name));
+  const fields = chart.fields.map((line, at) => ({ ...line, limits: limitsOf(chart.names[at]) }));
+  shown.show({ series: [...fields, chart.score].map(countedFromOne), episodes: own.map(placeOf) });
   title.textContent = keyName(chart.key);
   keyChoice.control.selectedIndex = position;
   wholeFile.hidden = !isCloseUp || position < 0;

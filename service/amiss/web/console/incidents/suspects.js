@@ -45,14 +45,14 @@ export function suspectCharts({ id, query, signal }) {
       charts = timeline(area, { charts: wanted, timed: true, hint: CHANGES_HINT, onZoom, signal: nextSignal() });
       [chartsLayout, chartsRange] = [layout, null];
     }
-    const series = suspects.map((_, at) => {
+    const series = suspects.map((suspect, at) => {
       const records = merged(keys[at]?.recent ?? [], alerts[at]?.records ?? []);
       const { series, episodes } = toCharts(records, {
         fields: [fields[at]],
         alerts: alerts[at] ? [alerts[at]] : [],
         timed: true,
       });
-      return { ...series[0], episodes };
+      return { ...series[0], episodes, limits: (alerts[at] ?? suspect).fields[0] };
     });
     const marked = events.map(({ time, text }) => ({ x: seconds(time), text }));
     // Once it is over, the headings tell of its start, since its last records are ordinary.
