@@ -12,7 +12,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, nargs="?", help="the folder of the public suites")
     parser.add_argument("--tuning", action="store_true", help="the other half of the series, and other seeds")
     parser.add_argument("--seeds", type=int, default=30, help="made series of each kind")
-    parser.add_argument("--keys", type=int, default=100_000, help="for the cost; each takes 64 KB")
+    parser.add_argument("--keys", type=int, default=100_000, help="for the cost: a multiple of 500, at 128 KB each")
     parser.add_argument("--step", type=int, default=60, help="for the cost: seconds between a key's records")
     given = parser.parse_args()
     if given.part in ("accuracy", "peers", "real") and not given.data:

@@ -9,7 +9,7 @@ import numpy as np
 from amiss.records.batch import Batch
 from amiss.usecases.engine.changed_keys import search_a_piece
 from benchmarks.pages.estates import DAY
-from tests.support.engines import START, Stored, noise
+from tests.support.engines import START, Stored, copy_keys, noise
 
 _SECONDS_AFTER_A_FAULT = 180
 _NOT_IN_METRICS = ("return", "exception")
@@ -53,11 +53,7 @@ def speed(count):
     stream, steps = Stored(), 9 * DAY // _STEP
     stream.feed(noise(steps, [f"host-{number}" for number in range(_MADE_KEYS)], every=_STEP), history=True)
     ledger, end = stream.engine.ledger, START + steps * _STEP
-    dumped = ledger.keys.dump(np.arange(_MADE_KEYS))
-    ledger.keys.reserve(count)
-    for first in range(_MADE_KEYS, count, _MADE_KEYS):
-        rows = np.arange(first, first + _MADE_KEYS)
-        ledger.keys.load(rows, [f"host-{row}" for row in rows], dumped)
+    copy_keys(stream.engine, [f"host-{row}" for row in range(count)])
     stretches = {"The last 15 minutes": (900, 0), "The last 6 hours": (6 * 3600, 0)}
     stretches |= {"An hour, yesterday": (DAY, DAY - 3600), "The last day": (DAY, 0), "The last week": (7 * DAY, 0)}
     _search(ledger, end - DAY, end, 1)

@@ -28,6 +28,15 @@ def shifted(batch, by, field=0):
     return batch
 
 
+def copy_keys(engine, names):
+    """Repeats its keys until it has all these `names`, which begin with its own."""
+    keys, made = engine.ledger.keys, engine.row_count
+    dumped = keys.dump(np.arange(made))
+    keys.reserve(len(names))
+    for first in range(made, len(names), made):
+        keys.load(np.arange(first, first + made), names[first : first + made], dumped)
+
+
 def edges_of(points):
     return np.array([[iso_seconds(each["time"]), iso_seconds(each.get("until", each["time"]))] for each in points])
 
