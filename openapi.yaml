@@ -4505,6 +4505,11 @@ components:
             additionalProperties:
               type: number
           - type: 'null'
+        outliers:
+          description: 'With `peers`: alert on a key that stays unlike three or more live peers.'
+          anyOf:
+          - type: boolean
+          - type: 'null'
         key_field:
           description: The field or fields that name the host or sensor.
           anyOf:
@@ -4719,6 +4724,9 @@ components:
                   - type: object
                     additionalProperties:
                       type: number
+                outliers:
+                  description: 'With `peers`: alert on a key that stays unlike three or more live peers.'
+                  type: boolean
                 match:
                   description: The keys that it is for; `*` stands for any text.
                   type: string
@@ -4836,11 +4844,6 @@ components:
           - type: string
             pattern: ^( *(\d+(?:\.\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)(?![a-z]))+$
             maxLength: 64
-          - type: 'null'
-        outliers:
-          description: 'With `peers`: alert on a key that stays unlike three or more live peers.'
-          anyOf:
-          - type: boolean
           - type: 'null'
         name:
           description: Changes nothing.
@@ -4981,6 +4984,11 @@ components:
             additionalProperties:
               type: number
           - type: 'null'
+        outliers:
+          description: 'With `peers`: alert on a key that stays unlike three or more live peers.'
+          anyOf:
+          - type: boolean
+          - type: 'null'
         key_field:
           description: The field or fields that name the host or sensor.
           anyOf:
@@ -5195,6 +5203,9 @@ components:
                   - type: object
                     additionalProperties:
                       type: number
+                outliers:
+                  description: 'With `peers`: alert on a key that stays unlike three or more live peers.'
+                  type: boolean
                 match:
                   description: The keys that it is for; `*` stands for any text.
                   type: string
@@ -5312,11 +5323,6 @@ components:
           - type: string
             pattern: ^( *(\d+(?:\.\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?)(?![a-z]))+$
             maxLength: 64
-          - type: 'null'
-        outliers:
-          description: 'With `peers`: alert on a key that stays unlike three or more live peers.'
-          anyOf:
-          - type: boolean
           - type: 'null'
         name:
           type: string
@@ -5472,6 +5478,9 @@ components:
         reaches_at:
           type: string
           description: When its trend will reach that limit.
+        peers:
+          type: integer
+          description: 'Of an `outlier`: how many it was compared with. `value` is its recent level, and `expected` theirs.'
         stale_since:
           type:
           - string
@@ -5497,7 +5506,7 @@ components:
           description: '`open` or `closed`.'
         kind:
           type: string
-          description: '`anomaly`, `silence`, `limit` or `forecast`.'
+          description: '`anomaly`, `silence`, `limit`, `forecast` or `outlier`.'
         key:
           type: string
         labels:
@@ -5554,7 +5563,8 @@ components:
           type:
           - string
           - 'null'
-          description: 'Why it closed: `recovered`, `adapted`, `superseded`, `forgotten`, `reconfigured`, `noise` or `normal`.'
+          description: 'Why it closed: `recovered`, `adapted`, `superseded`, `forgotten`, `reconfigured`, `no_peers`, `noise`
+            or `normal`.'
         supersedes:
           type:
           - string
@@ -5903,7 +5913,7 @@ components:
           description: '`open` or `closed`.'
         kind:
           type: string
-          description: '`anomaly`, `silence`, `limit` or `forecast`.'
+          description: '`anomaly`, `silence`, `limit`, `forecast` or `outlier`.'
         key:
           type: string
         labels:
@@ -5960,7 +5970,8 @@ components:
           type:
           - string
           - 'null'
-          description: 'Why it closed: `recovered`, `adapted`, `superseded`, `forgotten`, `reconfigured`, `noise` or `normal`.'
+          description: 'Why it closed: `recovered`, `adapted`, `superseded`, `forgotten`, `reconfigured`, `no_peers`, `noise`
+            or `normal`.'
         supersedes:
           type:
           - string
@@ -6039,7 +6050,7 @@ components:
           description: '`open` or `closed`.'
         kind:
           type: string
-          description: '`anomaly`, `silence`, `limit` or `forecast`.'
+          description: '`anomaly`, `silence`, `limit`, `forecast` or `outlier`.'
         key:
           type: string
         labels:
@@ -6096,7 +6107,8 @@ components:
           type:
           - string
           - 'null'
-          description: 'Why it closed: `recovered`, `adapted`, `superseded`, `forgotten`, `reconfigured`, `noise` or `normal`.'
+          description: 'Why it closed: `recovered`, `adapted`, `superseded`, `forgotten`, `reconfigured`, `no_peers`, `noise`
+            or `normal`.'
         supersedes:
           type:
           - string

@@ -189,6 +189,7 @@ def _check_source(flags: dict[str, Any]) -> None:
 @_list_option(
     "--peers", "The key fields, or labels, in which like keys differ. A new key starts from its peers' baseline."
 )
+@click.option("--outliers", is_flag=True, default=None, help="With --peers: alert on a key that stays unlike them.")
 @click.option("--labels", multiple=True, metavar="NAME=VALUE,…", callback=_labels, help="Added to each alert.")
 @click.option(
     "--rules",

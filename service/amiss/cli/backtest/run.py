@@ -36,6 +36,7 @@ _SETTING = re.compile(
         | (?<=option\ ) \w+
         # These are also plain words.
         | (?:exclude|counters|direction|season|peers|timezone|ceiling|floor) (?=\ names|\ has|\ must)
+        | ^outliers | (?<=outliers\ needs\ ) peers
     )
     """,
     re.VERBOSE,

@@ -163,6 +163,8 @@ class Replay:
                 f"{counts['late']:,} of the records were older than their key's last, or repeated it in time and "
                 "values, so they neither taught nor alerted; set key_field if the records mix hosts"
             )
+        if self._engine.ledger.rules.finds_outliers.any() and not self.definition.timed:
+            warnings.append("no outliers were sought, because peers are compared by time; set time_field")
         if counts["warming_up"] == counts["records"]:
             warnings.append("nothing was judged: no key has enough records to get past its warm_up")
         return warnings

@@ -11,10 +11,10 @@ from amiss.records.times import iso_time
 from amiss.usecases.replies import Document, blame
 from amiss.usecases.units import written
 
-KINDS = ANOMALY, SILENCE, LIMIT, FORECAST = "anomaly", "silence", "limit", "forecast"
+KINDS = ANOMALY, SILENCE, LIMIT, FORECAST, OUTLIER = "anomaly", "silence", "limit", "forecast", "outlier"
 """A key has at most one open alert of each."""
 RECOVERED, ADAPTED, SUPERSEDED, FORGOTTEN = "recovered", "adapted", "superseded", "forgotten"
-RECONFIGURED = "reconfigured"
+RECONFIGURED, NO_PEERS = "reconfigured", "no_peers"
 SIDES = ("ceiling", "floor")
 MOST_FIELDS_BLAMED = 10
 _MOST_SURPRISE = 1e12
@@ -86,6 +86,8 @@ def describe(alert: Document, units: Mapping[str, str | None] | None = None, ser
     'cpu is 97, above its ceiling of 90'
     >>> describe({"kind": "forecast", "fields": [cpu | {"floor": 5, "reaches_at": "2027-01-31T14:00:20Z"}]})
     'cpu is 97, and will reach its floor of 5 at about 2027-01-31 14:00 UTC'
+    >>> describe({"kind": "outlier", "fields": [cpu | {"expected": 30, "peers": 7}]})
+    'cpu is 97, where 7 peers are at about 30'
     """
     reason = alert.get("reason")
     if alert["kind"] == SILENCE or not alert["fields"]:
@@ -109,6 +111,8 @@ def _describe_field(opening: Document, current: Document | None, reason: str | N
         return f"is taken as the new normal, {'still' if current else 'having opened'} at {value}{per}"
     if since := field.get("stale_since"):
         return f"has not been heard from since {_minute(since)}, when it was {value}{per}"
+    if "peers" in opening:
+        return _describe_outlier(field, reason, unit, per)
     if field.get("stuck"):
         return f"{'had' if reason else 'has'} not changed from {value}{per}"
     if current and numbers[1] <= numbers[0] <= numbers[2] and field["value"] != opening["value"]:
@@ -131,6 +135,14 @@ def _describe_limit(opening: Document, now: float, side: str, reason: str | None
     if now > opening[side] if side == "ceiling" else now < opening[side]:
         return f"{'was' if reason else 'is'} {value}, {beyond} its {side} of {limit}"
     return f"is {value}, and was lately {beyond} its {side} of {limit}"
+
+
+def _describe_outlier(field: Document, reason: str | None, unit: str | None, per: str) -> str:
+    value, centre = (text + per for text in written([field["value"], field["expected"]], unit))
+    if reason == RECOVERED:
+        return f"is like its peers again, from {value}"
+    own, others = ("was", "were") if reason else ("is", "are")
+    return f"{own} {value}, where {field['peers']} peers {others} at about {centre}"
 
 
 def _minute(time: str) -> str:

@@ -5,18 +5,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from amiss.maths import detector
+from amiss.maths import detector, peers
+from amiss.maths.peers import warming
 from amiss.records.batch import Batch
 from amiss.records.cells import quote
 from amiss.records.faults import Fault
 from amiss.records.pacing import slices
 from amiss.records.times import iso_time
-from amiss.usecases.engine import clock, endings, limit_alerts
+from amiss.usecases.engine import clock, endings, limit_alerts, outlier_alerts
 from amiss.usecases.engine.alerts import SILENCE
 from amiss.usecases.engine.events import Events
 from amiss.usecases.engine.followed import Followed
 from amiss.usecases.engine.intake import stored_spellings
-from amiss.usecases.engine.ledger import Judged, Records
+from amiss.usecases.engine.ledger import WARMING, Judged, Records
 from amiss.usecases.engine.outcome import Outcome, Watcher, as_slice
 from amiss.usecases.replies import Document
 
@@ -57,6 +58,8 @@ class BatchRun:
         if self._ledger.rules.has_limits and len(usable) > _RECORDS_WITH_LIMITS * len(self._keys.rows) / 4:
             size = min(size, _RECORDS_WITH_LIMITS)
         names = stored_spellings(self._batch.keys_at(usable), self._ledger.definition, self._keys.rows)
+        if (order := self._order_for_peers(usable, names)) is not None:
+            usable, names = usable[order], list(map(names.__getitem__, order.tolist()))
         rows = self._keys.find(names) if self._mode and 0 < len(names) <= len(self._keys.rows) else None
         are_known = rows is not None and rows.min() >= 0
         for piece in slices(len(usable), size):
@@ -68,6 +71,16 @@ class BatchRun:
             clock.note_missing(self._engine, self._batch.missing_keys, self._now)
         if self._batch.ended_keys and self._mode & detector.CLOCK:
             self._take_stale_markers()
+
+    def _order_for_peers(self, usable: np.ndarray, names: list[str]) -> np.ndarray | None:
+        """A batch may hold one key's day after another's, and peers are compared at the same moment."""
+        if not (self._ledger.definition.settings.peers and self._batch.times is not None):
+            return None
+        is_compared = self._ledger.rules.finds_outliers.any() or not self._mode & detector.ALERT
+        if not (is_compared and peers.is_out_of_step(times := self._batch.times[usable])):
+            return None
+        numbers = {name: number for number, name in enumerate(dict.fromkeys(names))}
+        return peers.in_step(np.fromiter(map(numbers.__getitem__, names), np.int64, len(names)), times)
 
     def _feed_piece(self, indices: np.ndarray, names: list[str]) -> None:
         rows = self._keys.find(names)
@@ -105,7 +118,8 @@ class BatchRun:
             indices, rows = indices[rows >= 0], rows[rows >= 0]
         # A key that comes with its own history needs nobody else's.
         adopts = len(new) and self._ledger.definition.settings.peers and self._mode & detector.ALERT
-        for stretch in self._engine.peers.stretches(rows, new) if adopts else [slice(None)]:
+        times = np.full(len(rows), self._now) if self._batch.times is None else self._batch.times[indices]
+        for stretch in self._engine.peers.stretches(rows, times, new) if adopts else [slice(None)]:
             self._advance(indices[stretch], rows[stretch])
 
     @property
@@ -157,8 +171,11 @@ class BatchRun:
         records = self._records(indices, rows, self._keys.policy, self._mode)
         if starts is not None and records.times is not None:
             records.modes[self._restarted(rows, starts[indices], records.times)] |= detector.RESTARTED
-        is_history = not self._mode & detector.ALERT
-        judged = self._ledger.advance(records, indices, self._now, self._now - status.downtime, is_history)
+        is_history, next_peer = not self._mode & detector.ALERT, None
+        if self._ledger.definition.settings.peers:
+            next_peer, times = self._engine.peers.next_peer(), records.times_or(self._now)
+            records.modes[warming.is_as_expected(self._keys.peer_standing, rows, times, records.values)] |= WARMING
+        judged = self._ledger.advance(records, indices, self._now, self._now - status.downtime, is_history, next_peer)
         self.outcome.add_results(indices, judged.results)
         events = Events(self._engine, rows, judged, self._now, self._followed)
         for at, alert in self._alerts(events, rows, judged):
@@ -182,6 +199,8 @@ class BatchRun:
         if judged.results.events or ends_silences:
             yield from events.follow(ends_silences)
         yield from limit_alerts.follow(self._engine, events, rows, judged)
+        if judged.among_peers:
+            yield from outlier_alerts.follow(self._engine, events, judged.among_peers, self._mode & detector.ALERT > 0)
 
     def _restarted(self, rows: np.ndarray, starts: np.ndarray, times: np.ndarray) -> np.ndarray:
         """Which records' counters began between their key's previous record and their own time."""

@@ -278,8 +278,10 @@ def _check_for_keys(settings: StreamSettings, are_series: bool) -> None:
     strangers = [name for name in settings.peers if name not in settings.key_fields]
     if strangers and settings.key_fields:
         raise Unusable(f"peers names {quote(strangers[0])}, which is not in key_field: {listed(settings.key_fields)}")
-    if settings.outliers and not settings.peers:
-        raise Unusable("outliers needs peers, which names the key fields or labels in which like keys differ")
+    comparing = [f"rules[{number}]." for number, rule in enumerate(settings.rules) if rule.get("outliers")]
+    if (settings.outliers or comparing) and not settings.peers:
+        place = "" if settings.outliers else comparing[0]
+        raise Unusable(f"{place}outliers needs peers, which names the key fields or labels in which like keys differ")
     typed = [number for number, rule in enumerate(settings.rules) if "type" in rule]
     if typed and not are_series:
         raise Unusable(f"rules[{typed[0]}].type is for Prometheus or OTLP series; name other counters in counters")

@@ -13,11 +13,12 @@ from amiss.maths import detector
 from amiss.maths import history as key_history
 from amiss.maths.compiling import announcing
 from amiss.maths.limits import compile_loop as compile_limits
+from amiss.maths.peers import compile_loop as compile_peers
 from amiss.records.batch import joined
 from amiss.records.cells import quote
 from amiss.records.prometheus.series import with_total
 from amiss.settings import Limits
-from amiss.usecases.engine import charts, checkpoints, clock, limit_alerts
+from amiss.usecases.engine import charts, checkpoints, clock, limit_alerts, outlier_alerts
 from amiss.usecases.engine.batch_run import BatchRun
 from amiss.usecases.engine.definition import Definition
 from amiss.usecases.engine.followed import Followed
@@ -98,7 +99,7 @@ class Engine:
 
     @property
     def peers(self) -> Peers:
-        """Keys are grouped only when a new one comes."""
+        """Keys are grouped only when that is first needed."""
         self._peers = self._peers or Peers(self.ledger)
         return self._peers
 
@@ -180,6 +181,8 @@ class Engine:
             self.quiet.remark_history(quiet, self.ledger, now)
         if fields != definition.fields or any(getattr(old, name) != getattr(new, name) for name in _ABOUT_LIMITS):
             limit_alerts.close_outdated(self, now)
+        if old.peers:
+            outlier_alerts.close_outdated(self, now, regrouped=set(old.peers) != set(new.peers))
         clock.schedule(self, now)
 
     def row_of(self, key: str) -> int:
@@ -298,3 +301,4 @@ def compile_loops(announce: Callable[[], None] = lambda: None) -> None:
         detector.compile_loop()
         key_history.compile_loops()
         compile_limits()
+        compile_peers()

@@ -12,6 +12,7 @@ from amiss.maths.allocation import lazy_zeros
 from amiss.maths.detector import States
 from amiss.maths.forecasting.reaching import OUTLOOK_SIZE
 from amiss.maths.limits import STATE_SIZE
+from amiss.maths.peers.layout import SLOTS_SIZE, STANDING_SIZE
 from amiss.records.pacing import slices
 from amiss.settings import Limits
 from amiss.usecases.engine.definition import Definition
@@ -19,6 +20,7 @@ from amiss.usecases.engine.definition import Definition
 _BYTES_AT_A_TIME = 1 << 23
 _MOST_BYTES_COPIED = 1 << 27
 _NAME_BYTES = 300
+_PEER_BYTES = 4 * (SLOTS_SIZE + STANDING_SIZE)
 _FEWEST_KEYS_REMEMBERED = 50
 _NONE_FOUND: tuple[list[str | None], np.ndarray] = [], np.zeros(0, np.int64)
 
@@ -51,6 +53,8 @@ class Keys:
         """When its sender said that it ended, or 0 if it goes on."""
         self.limit_state = np.zeros((capacity, STATE_SIZE))
         self.outlook = np.zeros((capacity, OUTLOOK_SIZE))
+        self.peer_slots = lazy_zeros((capacity, self.d, SLOTS_SIZE), np.float32)
+        self.peer_standing = lazy_zeros((capacity, self.d, STANDING_SIZE), np.float32)
 
     @property
     def judged_fields(self) -> int:
@@ -59,7 +63,8 @@ class Keys:
 
     @property
     def key_bytes(self) -> int:
-        return States.key_bytes(self.judged_fields) + history.key_bytes(self.d) + _NAME_BYTES
+        own = history.key_bytes(self.d) + self.d * _PEER_BYTES + _NAME_BYTES
+        return States.key_bytes(self.judged_fields) + own
 
     def find(self, keys: Sequence[str]) -> np.ndarray:
         """Each key's row, or -1."""
@@ -133,6 +138,11 @@ class Keys:
         for rows in self.in_pieces(self.used.nonzero()[0]):
             self.states.put(rows, states.take(rows).with_fields(sources))
             self.history.put(rows, history.with_fields(past.take(rows), sources))
+        kept = [j for j, source in enumerate(sources) if source is not None]
+        for name in ("peer_slots", "peer_standing"):
+            old = getattr(self, name)
+            setattr(self, name, new := lazy_zeros((len(old), self.d, old.shape[2]), old.dtype))
+            new[: len(self.names), kept] = old[: len(self.names), [sources[j] for j in kept]]
 
     def dump(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         blocks = {"states": self.states.to_bytes(rows), "records": self.history.take(rows).view(np.uint8)}

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 import cramjam
 import numpy as np
 
-from amiss.maths import detector, history
+from amiss.maths import detector, history, peers
 from amiss.maths.limits import watch
 from amiss.records.pacing import paced, pause
 from amiss.settings import Limits
@@ -21,6 +21,9 @@ from amiss.usecases.engine.keys import Keys
 from amiss.usecases.engine.rules import Rules
 
 Verdict = Literal["noise", "real", "normal"]
+
+WARMING = 128
+"""A bit of a record's mode: its key is warming up as its peers did, so the detector neither learns it nor alerts."""
 
 _PAGE_BYTES = 1 << 18
 # Records without times are dated by their arrival, and kept in order by this much between them.
@@ -38,6 +41,9 @@ class Records(NamedTuple):
     p_values: np.ndarray | None = None
     allowed: np.ndarray | None = None
 
+    def times_or(self, now: float) -> np.ndarray:
+        return np.full(len(self.rows), now) if self.times is None else self.times
+
 
 class Judged(NamedTuple):
     results: detector.Results
@@ -47,6 +53,7 @@ class Judged(NamedTuple):
     """(n,) those that are late, or that leave their key's clock alone."""
     signals: np.ndarray | None = None
     """(n,) the bits of `limits.Signal`, if the stream has limits."""
+    among_peers: peers.Findings | None = None
 
 
 class Ledger:
@@ -132,22 +139,41 @@ class Ledger:
         self.keys.remove(rows)
 
     def advance(
-        self, records: Records, places: np.ndarray, now: float, heard: float, is_history: bool = False
+        self,
+        records: Records,
+        places: np.ndarray,
+        now: float,
+        heard: float,
+        is_history: bool = False,
+        next_peer: np.ndarray | None = None,
     ) -> Judged:
-        """Follow it with `remember`. `places` are the records' in their batch."""
+        """Follow it with `remember`. `places` are the records' in their batch. A replay has no `next_peer`."""
         keys, rows, header = self.keys, records.rows, [now, heard, is_history]
         self._log("advance", header, rows, places.astype(np.int32) if records.times is None else None, *records[1:])
         judged = self.judge(keys.states, keys.policy, records, now, places)
         # History does not show that a silent key is back, but a key does not fall silent while it is being sent.
         alive = rows[~keys.silence_suppressed[rows] & ~judged.results.late] if is_history else rows
         keys.heard[alive], keys.silence_suppressed[alive] = heard, False
+        if self.definition.settings.peers:
+            judged = judged._replace(among_peers=self._compare(records, judged, now, next_peer))
         return judged._replace(signals=self._watch_limits(records, judged, now)) if self.rules.has_limits else judged
+
+    def _compare(self, records: Records, judged: Judged, now: float, next_peer: np.ndarray | None) -> peers.Findings:
+        """What it finds depends on other keys, and so is logged as a step of its own."""
+        keys, kept = self.keys, ~judged.unkept & (records.modes & (detector.TEACH | detector.ALERT) > 0)
+        by_record = records.rows, records.times_or(now), judged.results.values, kept
+        found = peers.compare(
+            keys.peer_slots, keys.peer_standing, next_peer, self.rules.for_peers, keys.policy, *by_record
+        )
+        if np.count_nonzero(found.changed):
+            rows = np.unique(records.rows[found.changed])
+            self.assign(rows, "peer_standing", keys.peer_standing[rows])
+        return found
 
     def _watch_limits(self, records: Records, judged: Judged, now: float) -> np.ndarray:
         keys, results, timed = self.keys, judged.results, records.times is not None
-        times = np.full(len(records.rows), now) if records.times is None else records.times
         counted, may_alert = ~results.late & (records.modes > 0), records.modes & detector.ALERT > 0
-        by_record = records.rows, times, results.values, counted, may_alert
+        by_record = records.rows, records.times_or(now), results.values, counted, may_alert
         return watch(keys.limit_state, self.rules.limits, keys.policy, *by_record, timed)
 
     def remember(self, rows: np.ndarray, judged: Judged) -> None:
@@ -160,6 +186,8 @@ class Ledger:
         seen, settings = values if scores is None else np.column_stack([scores, values]), self.rules.for_detector
         if times is None:
             times = now + _NEXT_RECORD_SECONDS * places
+        if self.definition.settings.peers:
+            modes = np.where(modes & WARMING, modes & (detector.CLOCK | detector.RESTARTED), modes)
         results = detector.advance(
             states,
             settings,

@@ -21,9 +21,10 @@ Watcher = Callable[[np.ndarray, np.ndarray, "Results"], None]
 
 
 def as_slice(indices: np.ndarray) -> np.ndarray | slice:
-    """Rising indices, as a slice if they leave nothing out: that is many times faster."""
+    """Indices as a slice, if they rise and leave nothing out: that is many times faster."""
     first, last = int(indices[0]), int(indices[-1])
-    return slice(first, last + 1) if last - first + 1 == len(indices) else indices
+    is_whole = last - first + 1 == len(indices) and (first == last or (indices[1:] > indices[:-1]).all())
+    return slice(first, last + 1) if is_whole else indices
 
 
 @dataclass(slots=True)
@@ -48,7 +49,6 @@ class Outcome:
         return self.numbers.shape[1]
 
     def add_results(self, indices: np.ndarray, results: "Results") -> None:
-        """`indices` rise."""
         places = as_slice(indices)
         self.numbers[:, places] = results.scores, results.p_values
         self.marks[:, places] = results.flags, results.warming_up, results.late, results.partial

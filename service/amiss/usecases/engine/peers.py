@@ -1,4 +1,4 @@
-"""Like keys, from whose history a new one starts."""
+"""Like keys: a new one starts from their history, and each is compared with them."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
@@ -6,12 +6,14 @@ from collections.abc import Hashable, Iterator
 import numpy as np
 
 from amiss.maths import detector
+from amiss.maths.peers import warming, youth
+from amiss.maths.peers.layout import BIRTH, YOUTH
 from amiss.records.labels import split_key
 from amiss.records.pacing import in_pieces, paced
 from amiss.records.prometheus.series import labels_of
 from amiss.usecases.engine.ledger import Ledger
 
-_MOST_PEERS = 16
+_MOST_PEERS, _PEERS_FOR_A_RANGE = 16, 5
 _FEWEST_RECORDS = 16
 
 
@@ -23,6 +25,7 @@ class Peers:
         self._warm_up = max(self._settings.warm_up, _FEWEST_RECORDS)
         self._members: defaultdict[Hashable, set[int]] = defaultdict(set)
         self._groups: dict[int, Hashable] = {}
+        self._next_peer, self._changed = np.zeros(0, np.int64), set[Hashable]()
         self.add(ledger.keys.used.nonzero()[0])
 
     def add(self, rows: np.ndarray) -> None:
@@ -30,20 +33,38 @@ class Peers:
             for row, key in piece:
                 self._groups[row] = group = self._group_of(key)
                 self._members[group].add(row)
+                self._changed.add(group)
 
     def remove(self, rows: np.ndarray) -> None:
         for row in rows.tolist():
             self._members[group := self._groups.pop(row)].remove(row)
+            self._changed.add(group)
             if not self._members[group]:
                 del self._members[group]
+                self._changed.remove(group)
 
-    def stretches(self, rows: np.ndarray, new: np.ndarray) -> Iterator[slice]:
+    def next_peer(self) -> np.ndarray:
+        """By row, the next of its group, in a ring."""
+        if self._changed:
+            if (added := len(self._ledger.keys.used) - len(self._next_peer)) > 0:
+                self._next_peer = np.pad(self._next_peer, (0, added))
+            for piece in in_pieces(self._changed, 1000):
+                for rows in (sorted(self._members[group]) for group in piece):
+                    self._next_peer[rows] = rows[1:] + rows[:1]
+            self._changed.clear()
+        return self._next_peer
+
+    def of(self, row: int) -> np.ndarray:
+        """The rows of its group, with its own, in order."""
+        return np.sort(np.fromiter(self._members[self._groups[row]], np.int64))
+
+    def stretches(self, rows: np.ndarray, times: np.ndarray, new: np.ndarray) -> Iterator[slice]:
         """Cuts records so that each `new` key starts from its peers as they are at its first record.
 
         So the cuts between batches change nothing. Each stretch must be fed before the next is asked for.
         """
         met, firsts, places, counts = np.unique(rows, return_index=True, return_inverse=True, return_counts=True)
-        could_be_peer = self._ledger.keys.history.counts[met] + counts >= self._warm_up
+        could_be_peer = self._ledger.keys.history.counts[met] + counts >= _FEWEST_RECORDS
         peers_records_before = np.concatenate([[0], could_be_peer[places].cumsum()])
         arrivals = np.sort(firsts[np.isin(met, new)])
         start = 0
@@ -51,16 +72,17 @@ class Peers:
             if len(together):
                 if together[0] > start:
                     yield slice(start, start := int(together[0]))
-                self._adopt(rows[together])
+                self._adopt(rows[together], times[together])
         yield slice(start, len(rows))
 
-    def _adopt(self, newcomers: np.ndarray) -> None:
+    def _adopt(self, newcomers: np.ndarray, times: np.ndarray) -> None:
         keys, by_group = self._ledger.keys, defaultdict(list)
-        for row in newcomers.tolist():
-            by_group[self._groups[row]].append(row)
-        for piece in in_pieces(by_group.items(), 50):
-            for group, rows in piece:
-                members = np.sort(np.fromiter(self._members[group], np.int64))
+        for at, row in enumerate(newcomers.tolist()):
+            by_group[self._groups[row]].append(at)
+        for piece in in_pieces(by_group.values(), 50):
+            for places in piece:
+                rows = newcomers[places]
+                members = self.of(int(rows[0]))
                 # Only a key's own records count, or a copy would be taken for a second opinion.
                 warm = members[keys.history.counts[members] >= self._warm_up]
                 warm = warm[keys.states.learned[warm] >= self._warm_up]
@@ -69,9 +91,24 @@ class Peers:
                     warm = warm[~alerting]
                 if len(warm):
                     peers = warm[np.argsort(-keys.history.newest(warm)["time"], kind="stable")[:_MOST_PEERS]]
-                    detector.adopt(keys.states, rows[0], peers)
-                    state = keys.states.to_bytes(np.array(rows[:1]))
-                    self._ledger.overwrite(np.array(rows), state, detector.States.layout())
+                    detector.adopt(keys.states, int(rows[0]), peers)
+                    state = keys.states.to_bytes(rows[:1])
+                    self._ledger.overwrite(rows, state, detector.States.layout())
+                    self._expect_warming(rows, times[places], members, peers)
+
+    def _expect_warming(self, rows: np.ndarray, times: np.ndarray, members: np.ndarray, warm: np.ndarray) -> None:
+        keys = self._ledger.keys
+        seen = members[keys.history.counts[members] >= _FEWEST_RECORDS]
+        seen = seen[keys.peer_standing[seen, :, YOUTH:].any(axis=(1, 2))]
+        if not len(seen):
+            return
+        youngest = seen[np.argsort(-keys.peer_slots[seen, 0, BIRTH], kind="stable")[: 4 * youth.MOST_PRECEDENTS]]
+        latest = [keys.history.read(row)["values"] for row in warm[:_PEERS_FOR_A_RANGE].tolist()]
+        low, high = (np.median([edge.reduce(each) for each in latest], axis=0) for edge in (np.fmin, np.fmax))
+        # A counter's rate is not known until the detector has had the record.
+        is_counter = keys.states.is_counter[warm[0], -keys.d :]
+        if (standings := warming.expected(keys.peer_standing[youngest], low, high, is_counter, times)) is not None:
+            self._ledger.assign(rows, "peer_standing", standings)
 
     def _group_of(self, key: str) -> Hashable:
         if self._ledger.definition.holds_series:

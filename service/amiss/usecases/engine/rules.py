@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import numpy as np
 
-from amiss.maths import detector, limits
+from amiss.maths import detector, limits, peers
 from amiss.maths.detector import Kind
 from amiss.records.labels import split_key
 from amiss.records.pacing import in_pieces
@@ -74,6 +74,9 @@ class Rules:
         self.has_limits = not (np.isnan(self.ceilings).all() and np.isnan(self.floors).all())
         alert_after = np.array([policy.alert_after for policy in self.policies], float)
         self.limits = limits.Limits(self.ceilings, self.floors, alert_after)
+        self.finds_outliers = np.repeat([rule.get("outliers", settings.outliers) for rule in self._rules], len(_KINDS))
+        """By policy."""
+        self.for_peers = np.array(list(map(_for_peers, self.policies, self.finds_outliers)))
         self._presentations = list(map(self._presentation, self._rules))
         self.for_detector = detector.Settings(
             false_alarm_rate=settings.false_alarm_rate,
@@ -159,6 +162,11 @@ class Rules:
             sensitivity=rule.get("sensitivity", settings.sensitivity),
             alert_after=rule.get("alert_after", settings.alert_after),
         )
+
+
+def _for_peers(policy: detector.Policy, finds_outliers: bool) -> np.ndarray:
+    strictness = np.full(len(policy.kinds), peers.STRICTNESS[policy.sensitivity] * finds_outliers)
+    return np.column_stack([policy.direction, policy.min_change, policy.min_share, strictness])
 
 
 def _on_scores(policy: detector.Policy) -> detector.Policy:

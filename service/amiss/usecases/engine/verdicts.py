@@ -4,8 +4,8 @@ import numpy as np
 
 from amiss.maths import history
 from amiss.records.times import iso_seconds
-from amiss.usecases.engine import charts
-from amiss.usecases.engine.alerts import ANOMALY, FORECAST, LIMIT, SILENCE
+from amiss.usecases.engine import charts, outlier_alerts
+from amiss.usecases.engine.alerts import ANOMALY, FORECAST, LIMIT, OUTLIER, SILENCE
 from amiss.usecases.engine.engine import Engine
 from amiss.usecases.engine.ledger import Verdict
 from amiss.usecases.replies import Document
@@ -36,6 +36,8 @@ def give_verdict(engine: Engine, alert: Document, stretch: bytes, verdict: Verdi
         alert = open_alerts.end(row, alert, verdict, time, now)
     if extent is not None:
         engine.ledger.give_verdict(np.array([row]), extent[None], verdict, previous, is_open)
+    if alert["kind"] == OUTLIER and row >= 0:
+        outlier_alerts.give_verdict(engine, row, alert, is_open)
     return alert
 
 

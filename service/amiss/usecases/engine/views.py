@@ -9,8 +9,8 @@ import numpy as np
 
 from amiss.records.pacing import in_pieces, paced
 from amiss.records.times import iso_time
-from amiss.usecases.engine import alerts, key_charts
-from amiss.usecases.engine.alerts import SILENCE
+from amiss.usecases.engine import alerts, key_charts, outlier_alerts
+from amiss.usecases.engine.alerts import OUTLIER, SILENCE
 from amiss.usecases.engine.engine import Engine
 from amiss.usecases.engine.followed import Followed
 from amiss.usecases.engine.forecast_alerts import seconds_to_limit
@@ -106,6 +106,8 @@ def _current(engine: Engine, alert: Document, followed: Followed | None, reached
     named = [field["name"] for field in alert["fields"]]
     stuck = () if followed else engine.ledger.keys.states.stuck[row]
     fields = alerts.blamed(engine.ledger.definition.fields or [], engine.ledger.rates(row), stuck, *columns, also=named)
+    if alert["kind"] == OUTLIER:
+        fields = outlier_alerts.current(engine, row, alert)
     stale_since = _stale_since(engine, row, reached)
     # What only the alert knows of a field, such as its ceiling, is kept.
     opening = {field["name"]: field for field in alert["fields"]}

@@ -11,7 +11,7 @@ from operator import attrgetter
 from msgspec import Struct
 
 from amiss.records.cells import quote
-from amiss.usecases.engine.alerts import SILENCE, SUPERSEDED
+from amiss.usecases.engine.alerts import OUTLIER, SILENCE, SUPERSEDED
 from amiss.usecases.incidents.incident import MOST_MEMBERS, Incident, Member
 from amiss.usecases.incidents.outages import FALLEN
 from amiss.usecases.incidents.updates import Change, Source, Update
@@ -140,6 +140,8 @@ class Paging:
     def _weigh(self, source: Source, update: Update, incident: Incident, member: Member) -> None:
         if update.change == Change.OPENED:
             member.alert, member.reason = update.alert, None
+            if update.kind == OUTLIER:  # It opens only when it has lasted for an hour.
+                member.lasted = CHECKS[-1]
         elif update.change == Change.CLOSED and update.alert == member.alert:
             member.reason = update.outcome
         elif update.change == Change.LASTED:

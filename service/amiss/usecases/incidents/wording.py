@@ -18,7 +18,8 @@ _ENDINGS = {
     alerts.ADAPTED: "Not recovered",
     alerts.SUPERSEDED: "Goes on, and worse, as a new incident",
     alerts.FORGOTTEN: "No longer reported, and not known to have recovered",
-    alerts.RECONFIGURED: "Its limit was changed",
+    alerts.RECONFIGURED: "Its settings were changed",
+    alerts.NO_PEERS: "Has too few peers left to compare with, and is not known to have recovered",
     "normal": "Judged to be the new normal",
     "noise": "Judged to be noise",
 }

@@ -46,6 +46,7 @@ class _ForEachKey(Schema):
     annotations = Labels("Texts for each alert, such as `runbook_url`. `{key}` and `{LABEL}` in them are filled in.")
     ceiling = _limit("A value above this opens an alert, whatever has been learned. For a counter, it is a rate.")
     floor = _limit("A value below this opens an alert, whatever has been learned. For a counter, it is a rate.")
+    outliers = Flag("With `peers`: alert on a key that stays unlike three or more live peers.")
 
 
 class _Rule(_ForEachKey):
@@ -92,7 +93,6 @@ class _Settings(_ForEachKey):
         "Alert when a trend will reach a ceiling or floor within so many seconds; 3 days at first, and 0 for never.",
         _ANY_SECONDS,
     )
-    outliers = Flag("With `peers`: alert on a key that stays unlike three or more live peers.")
 
 
 SETTINGS: dict[str, Option] = _Settings().load_fields
@@ -185,6 +185,11 @@ class AlertField(BlamedField):
     ceiling = given(float, "The one that it passed, or is heading for.", always=False)
     floor = given(float, "The one that it passed, or is heading for.", always=False)
     reaches_at = given(str, "When its trend will reach that limit.", always=False)
+    peers = given(
+        int,
+        "Of an `outlier`: how many it was compared with. `value` is its recent level, and `expected` theirs.",
+        always=False,
+    )
     stale_since = given(
         str,
         "In `current`, if the stream has long gone on without this key: its last record's time.",
@@ -196,7 +201,7 @@ class AlertField(BlamedField):
 class Alert(Schema):
     id = given(str)
     state = given(str, "`open` or `closed`.")
-    kind = given(str, "`anomaly`, `silence`, `limit` or `forecast`.")
+    kind = given(str, "`anomaly`, `silence`, `limit`, `forecast` or `outlier`.")
     key = given(str)
     labels = given(dict, "Of a series, of the stream and of the key's rule.")
     severity = given(str, "`warning` or `critical`. It may rise, and never falls.")
@@ -213,7 +218,8 @@ class Alert(Schema):
     verdict = given(str, "What a person said of it: `noise`, `real` or `normal`.", nullable=True)
     reason = given(
         str,
-        "Why it closed: `recovered`, `adapted`, `superseded`, `forgotten`, `reconfigured`, `noise` or `normal`.",
+        "Why it closed: `recovered`, `adapted`, `superseded`, `forgotten`, `reconfigured`, `no_peers`, `noise` or "
+        "`normal`.",
         nullable=True,
     )
     supersedes = given(str, "The id of the alert that it took over from.", nullable=True)
