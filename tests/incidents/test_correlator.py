@@ -211,3 +211,11 @@ def test_what_began_first_is_suspected_before_what_followed_further_out():
     estate.alert(NOW + MINUTE, "web", "web", surprise=50.0)
     estate.alert(NOW + MINUTE, "cache", "cache", surprise=50.0, field=FIELD | {"name": "memory"})
     assert [each.key for each in suspects_of(estate.of(first))] == ["db", "cache", "web"]
+
+
+def test_the_key_that_a_page_is_sent_for_is_among_the_suspects_that_it_lists(noisy):
+    for key in range(6):
+        noisy.alert(NOW + HOUR, f"k{key}", lasts=HOUR, labels={"host": "a"}, page="never")
+    incident = noisy.of(noisy.alert(NOW + HOUR + 10 * MINUTE, "db", dies=True, labels={"host": "a"}))
+    assert "'db'" in incident.why
+    assert [member.key for member in suspects_of(incident)] == ["k0", "k1", "db", "k2", "k3"]

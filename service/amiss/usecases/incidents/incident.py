@@ -75,6 +75,8 @@ class Incident(Struct, omit_defaults=True):
     weight: float = 0.0
     critical: bool = False
     why: str = ""
+    named: str | None = None
+    """The member that `why` names, if it pages for one alone."""
     paged_time: float | None = None
     notified: Notified | None = None
     paged_as: dict[str, str] = {}
@@ -112,7 +114,7 @@ class Incident(Struct, omit_defaults=True):
             self.parts[stream] = _joined(self.parts[stream], part) if stream in self.parts else part
         self._absorb_members(younger)
         if younger.pages and not self.pages:
-            self.paged_time, self.why = younger.paged_time, younger.why
+            self.paged_time, self.why, self.named = younger.paged_time, younger.why, younger.named
         if younger.notified:
             self.paged_as |= {each: younger.group_of(each) for each in (younger.id, *younger.merged)}
             self.paged_as.setdefault(self.id, younger.group_of(younger.id))

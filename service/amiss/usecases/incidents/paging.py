@@ -121,7 +121,7 @@ class Paging:
 
     def _member(self, source: Source, update: Update, incident: Incident) -> Member | None:
         """None for a key that is only counted."""
-        name = f"{source.stream} {update.kind} {update.key}"
+        name = _member_name(source, update)
         member = incident.members.get(name)
         if member or (update.change != Change.OPENED and (incident.pages or not update.outage)):
             return member
@@ -160,9 +160,11 @@ class Paging:
         bar, stream = min(bars, default=(math.inf, ""))
         weighs = f"its weight, from {incident.breadth:,} series, is {incident.weight:.3g}"
         reason = self._reason_at_any_weight(source, update)
-        if not reason and not bar:
+        if reason:
+            incident.named = _member_name(source, update)
+        elif not bar:
             reason = f"stream {stream} has so few incidents that all of them page"
-        elif not reason and incident.weight > bar:
+        elif incident.weight > bar:
             reason = f"it stands out from the past incidents of stream {stream}: {weighs}, and the bar is {bar:.3g}"
         if reason:
             incident.paged_time, incident.why = update.time, f"It pages because {reason}."
@@ -204,6 +206,10 @@ def weight_of(member: Member) -> float:
     duration = 1 + sum(member.lasted >= age for age in CHECKS) / 2
     outage = _OUTAGE_FACTOR if member.has_died else 1
     return (1 + member.critical) * distance * duration * outage / math.sqrt(1 + member.earlier_alerts)
+
+
+def _member_name(source: Source, update: Update) -> str:
+    return f"{source.stream} {update.kind} {update.key}"
 
 
 def _note_other(incident: Incident, update: Update) -> None:

@@ -6,7 +6,7 @@ import re
 from amiss.usecases.incidents.incident import Incident, Member
 from amiss.usecases.incidents.paging import weight_of
 
-_MOST_SUSPECTS = 5
+_MOST_SUSPECTS, SUSPECTS_ON_A_PAGE = 5, 3
 
 # A starved resource is more often the cause than the latencies and errors that follow it.
 _RESOURCE = re.compile(r"cpu|mem|heap|disk|swap|throttl|connection|pool|queue|lock(?<!block)(?<!clock)", re.IGNORECASE)
@@ -29,4 +29,9 @@ def suspects_of(incident: Incident) -> list[Member]:
         size = math.log2(weight_of(member)) + math.log10(1 + min(member.surprise, 1e4)) / 10
         return size + bonus - _HEAD_START * math.log2(1 + minutes)
 
-    return sorted(incident.members.values(), key=likelihood, reverse=True)[:_MOST_SUSPECTS]
+    ranked = sorted(incident.members.values(), key=likelihood, reverse=True)
+    # A page must give the value of the key that it is sent for.
+    if (named := incident.members.get(incident.named or "")) and named in ranked[SUSPECTS_ON_A_PAGE:]:
+        ranked.remove(named)
+        ranked.insert(SUSPECTS_ON_A_PAGE - 1, named)
+    return ranked[:_MOST_SUSPECTS]

@@ -8,9 +8,10 @@ from amiss.usecases.engine import alerts
 from amiss.usecases.engine.definition import Definition
 from amiss.usecases.engine.rules import Rules
 from amiss.usecases.incidents.incident import Incident, Member
+from amiss.usecases.incidents.suspects import SUSPECTS_ON_A_PAGE
 from amiss.usecases.replies import Document
 
-_SUSPECTS_NAMED, _EVENTS_NAMED = 3, 3
+_EVENTS_NAMED = 3
 _LONGEST_KEY = 200
 DELETED = "deleted"
 _ENDINGS = {
@@ -86,7 +87,7 @@ def page_text(described: Mapping, link: str, heading: str = "", is_over: bool = 
         if len(suspects) > 1:
             lines += [
                 "Suspects:",
-                *(f"{at}. {each['summary']}" for at, each in enumerate(suspects[:_SUSPECTS_NAMED], 1)),
+                *(f"{at}. {each['summary']}" for at, each in enumerate(suspects[:SUSPECTS_ON_A_PAGE], 1)),
             ]
         nearest = sorted(described["events"], key=lambda each: abs(iso_seconds(each["time"]) - iso_seconds(began)))
         lines += [
