@@ -274,3 +274,16 @@ def test_peers_are_found_among_thousands_that_have_stopped():
     stored = comparing()
     stored.feed(group(200, old=0, odd=(0, steps(3, 200)), **gone, **{f"k{n}": (1, steps(1, 199)) for n in range(3)}))
     assert [alert["key"] for alert in of_kind(stored)] == ["odd"]
+
+
+def test_peers_may_be_set_and_unset_while_a_checkpoint_is_written():
+    batch, stored = group(400, odd=(0, steps(3, 400))), Stored()
+    for turn, settings in enumerate([{"peers": ["host"], "outliers": True}, {"peers": None, "outliers": None}] * 2):
+        stored.feed(between(batch, 100 * turn, 100 * turn + 100))
+        checkpoint = stored.checkpoint()
+        next(checkpoint)
+        stored.put(**settings)
+        list(checkpoint)
+        stored.engine = stored.restored()
+    assert [alert["reason"] for alert in of_kind(stored)] == ["reconfigured"] * 2
+    assert stored.judge(of_kind(stored)[0], "noise")["verdict"] == "noise"

@@ -171,7 +171,8 @@ class Engine:
         widened = Keys(definition, self.limits)
         if self.row_count * (widened.key_bytes - keys.key_bytes) > max(spare_bytes, 0):
             limit = self.limits.named("stream_memory_bytes")
-            raise TooLarge(f"fields: so many would take the streams' memory past {limit}")
+            cause = "fields: so many" if widened.d > keys.d else "peers: comparing so many keys"
+            raise TooLarge(f"{cause} would take the streams' memory past {limit}")
         old, new = self.definition.settings, definition.settings
         if old.query and new.query and not old.asks_the_same(new):  # The same labels now mean something else.
             self.forget_rows(keys.used.nonzero()[0], now)

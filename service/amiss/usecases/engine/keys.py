@@ -30,7 +30,7 @@ class Keys:
 
     def __init__(self, definition: Definition, limits: Limits) -> None:
         self.d, self._follows_model = len(definition.fields or [""]), definition.settings.model is not None
-        self.limits = limits
+        self.limits, self._has_peers = limits, bool(definition.settings.peers)
         self.rows: dict[str, int] = {}
         self.names: list[str | None] = []
         self._free: list[int] | None = []
@@ -53,8 +53,13 @@ class Keys:
         """When its sender said that it ended, or 0 if it goes on."""
         self.limit_state = np.zeros((capacity, STATE_SIZE))
         self.outlook = np.zeros((capacity, OUTLOOK_SIZE))
-        self.peer_slots = lazy_zeros((capacity, self.d, SLOTS_SIZE), np.float32)
-        self.peer_standing = lazy_zeros((capacity, self.d, STANDING_SIZE), np.float32)
+        self.keep_peers(self._has_peers)
+
+    def keep_peers(self, has_peers: bool) -> None:
+        """Starts anew the columns by which keys are compared with their peers. Without peers, they have no fields."""
+        self._has_peers, shape = has_peers, (len(self.used), self.d * has_peers)
+        self.peer_slots = lazy_zeros((*shape, SLOTS_SIZE), np.float32)
+        self.peer_standing = lazy_zeros((*shape, STANDING_SIZE), np.float32)
 
     @property
     def judged_fields(self) -> int:
@@ -63,7 +68,7 @@ class Keys:
 
     @property
     def key_bytes(self) -> int:
-        own = history.key_bytes(self.d) + self.d * _PEER_BYTES + _NAME_BYTES
+        own = history.key_bytes(self.d) + self.d * _PEER_BYTES * self._has_peers + _NAME_BYTES
         return States.key_bytes(self.judged_fields) + own
 
     def find(self, keys: Sequence[str]) -> np.ndarray:
@@ -138,10 +143,10 @@ class Keys:
         for rows in self.in_pieces(self.used.nonzero()[0]):
             self.states.put(rows, states.take(rows).with_fields(sources))
             self.history.put(rows, history.with_fields(past.take(rows), sources))
-        kept = [j for j, source in enumerate(sources) if source is not None]
-        for name in ("peer_slots", "peer_standing"):
-            old = getattr(self, name)
-            setattr(self, name, new := lazy_zeros((len(old), self.d, old.shape[2]), old.dtype))
+        kept = [j for j, source in enumerate(sources) if source is not None and self._has_peers]
+        earlier = self.peer_slots, self.peer_standing
+        self.keep_peers(self._has_peers)
+        for old, new in zip(earlier, (self.peer_slots, self.peer_standing), strict=True):
             new[: len(self.names), kept] = old[: len(self.names), [sources[j] for j in kept]]
 
     def dump(self, rows: np.ndarray) -> dict[str, np.ndarray]:
@@ -165,6 +170,7 @@ class Keys:
     def _columns(self) -> dict[str, np.ndarray]:
         """By the names under which they are stored."""
         own = {name: column for name, column in vars(self).items() if isinstance(column, np.ndarray)}
+        own = {name: column for name, column in own.items() if 0 not in column.shape[1:]}
         return own | {"record_counts": self.history.counts}
 
 

@@ -82,6 +82,9 @@ class Ledger:
             places = {name: place for place, name in enumerate(old.fields or [])}
             self.keys.change_fields(list(map(places.get, fields)))
             self.touch_all()
+        if bool(definition.settings.peers) != bool(old.settings.peers):
+            self.keys.keep_peers(bool(definition.settings.peers))
+            self.touch_all()
         self.definition, self.rules = definition, Rules(definition)
 
     def declare(self, types: dict[str, str]) -> None:

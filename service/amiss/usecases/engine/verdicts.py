@@ -36,7 +36,7 @@ def give_verdict(engine: Engine, alert: Document, stretch: bytes, verdict: Verdi
         alert = open_alerts.end(row, alert, verdict, time, now)
     if extent is not None:
         engine.ledger.give_verdict(np.array([row]), extent[None], verdict, previous, is_open)
-    if alert["kind"] == OUTLIER and row >= 0:
+    if alert["kind"] == OUTLIER and row >= 0 and engine.definition.settings.peers:
         outlier_alerts.give_verdict(engine, row, alert, is_open)
     return alert
 
