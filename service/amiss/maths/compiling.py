@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core import caching, event
 from platformdirs import user_cache_path
 
@@ -23,6 +24,11 @@ def cached_njit(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """`numba.njit`, for a loop that Python calls. What the loop calls must be in its folder, and needs no cache."""
     numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.Locator"  # type: ignore[attr-defined]
     return numba.njit(cache=True, **options)
+
+
+def plain(array: np.ndarray, dtype: type = np.float64) -> np.ndarray:
+    """Any other kind of array would have a loop compiled again."""
+    return array if array.dtype == dtype and array.flags.carray else np.array(array, dtype, order="C")
 
 
 @contextmanager

@@ -74,7 +74,8 @@ def choose_fields(
     if table.size * len(candidates) > 2 * limits.values:
         raise too_many("values", limits)
     if candidates and not wanted:
-        numeric = [name for name in paced(candidates) if name in always or _mostly_numeric(table, name, sparse)]
+        known = set(candidates if table.has_only_numbers(candidates) else always)
+        numeric = [name for name in paced(candidates) if name in known or _mostly_numeric(table, name, sparse)]
         if not numeric:
             raise _nothing_numeric(table, candidates)
         numeric = [name for name in numeric if name in always or not _is_id(table, name)] or numeric
@@ -195,6 +196,8 @@ def _is_clock(table: Table, name: str) -> bool:
         return False
     # Halved, so that no difference overflows. Rows get deleted and samples skipped: most steps being even is enough.
     steps = np.diff(values / 2)
+    if np.count_nonzero(steps > 0) < 0.9 * len(steps):  # Then neither test below can pass.
+        return False
     usual = np.quantile(steps, 0.5, method="lower")
     even = (steps > 0.99 * usual) & (0.99 * steps < usual)
     return bool(usual > 0 and (even.mean() >= 0.9 or (even.mean() >= 0.6 and (steps > 0).all())))

@@ -125,8 +125,8 @@ class Table:
 
     def numbers(self, names: Sequence[str]) -> tuple[np.ndarray, Faults]:
         """(size, len(names)) values, NaN where missing or bad, and the first fault of each record that has one."""
-        if (clean := self._clean_numbers(names)) is not None:
-            return clean, {}
+        if (clean := self._clean_parts(names)) is not None:
+            return concatenated(clean), {}
         values, faults = np.empty((len(names), self.size)), dict(self.broken)
         for row, name in zip(paced(values), names, strict=True):
             row[:], bad, _ = self.column(name)
@@ -143,13 +143,18 @@ class Table:
     def _read_column(self, name: str, parts: list[Cells]) -> Column:
         return read_parts(parts)
 
-    def _clean_numbers(self, names: Sequence[str]) -> np.ndarray | None:
+    def has_only_numbers(self, names: Sequence[str]) -> bool:
+        """Whether every record plainly has a number in each of these. That is quicker to see than a column's values."""
+        parts = self._clean_parts(names)
+        return parts is not None and not any(np.isnan(part).any() for part in paced(parts))
+
+    def _clean_parts(self, names: Sequence[str]) -> list[np.ndarray] | None:
         keys, parts = list(map(self._keys.get, names)), []
         for piece in paced(self.pieces):
             if self.broken or not keys or None in keys or (part := piece.matrix(keys)) is None:
                 return None
             parts.append(part)
-        return concatenated(parts)
+        return parts
 
 
 def within_limits(pieces: Iterable[Piece], limits: Limits) -> list[Piece]:

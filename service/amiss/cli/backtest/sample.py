@@ -27,7 +27,7 @@ class Sample(Table):
     def why_bad(self, cell: Any) -> str:
         return self.tables[0].why_bad(cell)
 
-    def _clean_numbers(self, names: Sequence[str]) -> None:
+    def _clean_parts(self, names: Sequence[str]) -> None:
         return None
 
     def _read_column(self, name: str, parts: list[Cells]) -> Column:

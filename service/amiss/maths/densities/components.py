@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 
 from amiss.maths.blocks import in_blocks
+from amiss.maths.compiling import cached_njit
 from amiss.maths.densities.base import LOG_2PI, SCORE_CAP
 from amiss.maths.densities.quadratic import Quadratic
 
@@ -32,7 +33,6 @@ class Components:
         self.origin = means[weights.argmax()][:, None]
         offsets = self.whiteners @ (self.origin - means[:, :, None])
         self._affine = np.concatenate([offsets, self.whiteners], axis=2)  # whitens `columns`
-        self._minus_halves = np.full(self.width, -0.5)
 
     def columns(self, values: np.ndarray) -> np.ndarray:
         """(n, d) -> (d + 1, n): the records from the origin, below a row of ones."""
@@ -76,10 +76,18 @@ class Components:
         return in_blocks(self._log_terms_by_whitening, values, self.means.size)
 
     def _log_terms_by_whitening(self, values: np.ndarray) -> np.ndarray:
-        whitened = self.whiten(values)
-        terms = self._minus_halves @ np.square(whitened, out=whitened)
-        terms += self.log_peaks
+        terms = self.log_peaks.repeat(len(values), axis=1)
+        _take_half_squares(terms, self.whiten(values))
         return terms
+
+
+@cached_njit(fastmath={"contract"})
+def _take_half_squares(terms: np.ndarray, whitened: np.ndarray) -> None:
+    """Takes from the (k, n) terms half the squared length of each of the (k, d, n) whitened records."""
+    for component in range(len(terms)):
+        for field in range(whitened.shape[1]):
+            for record in range(terms.shape[1]):
+                terms[component, record] -= whitened[component, field, record] ** 2 / 2
 
 
 def log_sum(terms: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from amiss.maths.blocks import blocks
+from amiss.maths.compiling import cached_njit, plain
 from amiss.maths.densities.base import SCORE_CAP
 from amiss.maths.densities.components import Components, shares
 from amiss.maths.densities.quadratic import Quadratic
@@ -46,22 +47,33 @@ def _sum_products(values: np.ndarray, components: Components, quadratic: Quadrat
 
 
 def _sum_members(values: np.ndarray, components: Components) -> tuple[np.ndarray, float]:
-    """The same, where u is (1, record − each component's own mean); the first row is not filled in past its corner.
+    """The same, where u is (1, record − each component's own mean).
 
     With many fields most records belong to one component alone, so each component visits only its own.
     """
     k, d = components.count, components.width
-    sums, likelihood = np.zeros((k, d + 1, d + 1)), 0.0
+    sums, likelihood, means = np.zeros((k, d + 1, d + 1)), 0.0, plain(components.means)
     for block in blocks(len(values), max(d // k, 8)):  # sized for one component's part of it
-        records = np.ascontiguousarray(values[block])
+        records = plain(values[block])
+        room = np.empty((len(records), d + 1))
         memberships, log_densities = components.responsibilities(records)
         likelihood += float(log_densities.sum())
-        counted = memberships > NEGLIGIBLE_SHARE * memberships.max(axis=1, keepdims=True)
-        for total, mean, roots, own in zip(sums, components.means, np.sqrt(memberships), counted, strict=True):
-            offsets, roots = records.compress(own, axis=0), roots.compress(own)
-            offsets -= mean
-            offsets *= roots[:, None]
-            total[0, 0] += roots @ roots
-            total[1:, 0] += roots @ offsets
-            total[1:, 1:] += offsets.T @ offsets
+        least = NEGLIGIBLE_SHARE * memberships.max(axis=1)
+        for component, total in enumerate(sums):
+            count = _weigh_members(room, records, means[component], memberships[component], least[component])
+            total += room[:count].T @ room[:count]
     return sums, likelihood
+
+
+@cached_njit(error_model="numpy")
+def _weigh_members(room: np.ndarray, records: np.ndarray, mean: np.ndarray, shares: np.ndarray, least: float) -> int:
+    """Writes √share · (1, record − mean) for each record whose share is above `least`, and counts them."""
+    count = 0
+    for at in range(len(records)):
+        if shares[at] > least:
+            row, record = room[count], records[at]
+            row[0] = root = np.sqrt(shares[at])
+            for field in range(len(mean)):
+                row[1 + field] = root * (record[field] - mean[field])
+            count += 1
+    return count

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from amiss.maths.isodata.by_label import means, members, offsets, squares
+from amiss.maths.isodata.by_label import means, members, squares
 from amiss.maths.isodata.options import ClusterOptions
 from amiss.maths.isodata.settle import Partition
-from amiss.maths.isodata.space import Space, magnifier
+from amiss.maths.isodata.space import Space, magnifier, ranges
 from amiss.maths.isodata.split_merge import by_split_merge
 from amiss.maths.isodata.threshold import by_threshold
 from amiss.maths.progress import Progress, unwatched
@@ -64,10 +64,10 @@ def compile_loops() -> None:
 def _summarise(algorithm: str, points: np.ndarray, partition: Partition) -> Clustering:
     labels, sizes = partition.labels, partition.sizes
     centers = means(points, labels)
-    order, starts = np.concatenate(members(labels)), np.cumsum(sizes) - sizes
-    grouped = points.take(order, axis=0)
-    mins, maxs = np.minimum.reduceat(grouped, starts), np.maximum.reduceat(grouped, starts)
-    zoom = magnifier(float((maxs - mins).max()))
-    farthest = np.maximum.reduceat(squares(zoom * offsets(grouped, centers, labels[order])), starts)
-    radii = np.sqrt(farthest) / zoom
+    mins, maxs, radii = np.empty_like(centers), np.empty_like(centers), np.empty(len(centers))
+    for label, rows in enumerate(members(labels)):
+        own = points.take(rows, axis=0)
+        mins[label], maxs[label] = ranges(own)
+        zoom = magnifier(float((maxs[label] - mins[label]).max()))
+        radii[label] = np.sqrt(squares(zoom * (own - centers[label])).max()) / zoom
     return Clustering(algorithm, labels, partition.converged, partition.iterations, centers, mins, maxs, sizes, radii)

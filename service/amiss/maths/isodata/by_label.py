@@ -1,9 +1,9 @@
 """Arithmetic on points (n, d) that have labels (n,), which number their clusters from 0."""
 
 import numpy as np
-from scipy import sparse
 
 from amiss.maths.blocks import blocks
+from amiss.maths.compiling import cached_njit, plain
 
 
 def squares(vectors: np.ndarray) -> np.ndarray:
@@ -25,12 +25,19 @@ def squared_errors(points: np.ndarray, centers: np.ndarray, labels: np.ndarray) 
     return errors
 
 
-def sums(values: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    """Totals (count, d) of values (n, d) by label."""
-    if values.shape[1] <= 4:
-        return np.column_stack([np.bincount(labels, column, count) for column in values.T])
-    n = len(labels)
-    return sparse.csc_array((np.ones(n), labels, np.arange(n + 1)), shape=(count, n)) @ values
+def offset_sums(points: np.ndarray, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Totals (k, d) by label of each point less its centre."""
+    totals = np.zeros(centers.shape)
+    _add_offsets(totals, plain(points), plain(centers), plain(labels, np.intp))
+    return totals
+
+
+@cached_njit(_nrt=False)
+def _add_offsets(totals: np.ndarray, points: np.ndarray, centers: np.ndarray, labels: np.ndarray) -> None:
+    for at in range(len(points)):
+        total, point, center = totals[labels[at]], points[at], centers[labels[at]]
+        for field in range(len(point)):
+            total[field] += point[field] - center[field]
 
 
 def means(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -39,7 +46,7 @@ def means(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
     member = np.empty(len(sizes), np.intp)
     member[labels] = np.arange(len(labels))
     anchors = points[member]
-    return anchors + sums(offsets(points, anchors, labels), labels, len(sizes)) / sizes[:, None]
+    return anchors + offset_sums(points, anchors, labels) / sizes[:, None]
 
 
 def members(labels: np.ndarray) -> list[np.ndarray]:

@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from amiss.maths.blocks import blocks
+from amiss.maths.compiling import cached_njit, plain
 from amiss.maths.isodata.by_label import squared_errors, squares
 
 EPSILON = float(np.finfo(float).eps)
@@ -27,8 +28,8 @@ def nearest(points: np.ndarray, centers: np.ndarray) -> Nearest:
     search = _by_tree if count > 150 * 1.5**dimensions else _by_product
     first, second, runner_up, doubtful = search(points, centers)
     for block in blocks(len(doubtful), count):
-        rows = doubtful[block]
-        first[rows], _, second[rows], runner_up[rows] = _two_least(cdist(points[rows], centers, "sqeuclidean"))
+        table = cdist(points[rows := doubtful[block]], centers, "sqeuclidean")
+        first[rows], _, second[rows], runner_up[rows] = _two_least(table, np.zeros(count))
     distance = np.sqrt(squared_errors(points, centers, first))
     return Nearest(first, distance, second, np.sqrt(np.maximum(runner_up, 0)) - distance)
 
@@ -38,14 +39,13 @@ def _by_product(points: np.ndarray, centers: np.ndarray) -> tuple[np.ndarray, ..
     n, dimensions = points.shape
     origin = np.sort(centers, axis=0)[len(centers) // 2]
     centers = centers - origin
-    # |x − c|² − |x|² = (x, 1) · (−2c, |c|²)
-    weights = np.vstack([-2 * centers.T, squares(centers)])
+    # |x − c|² − |x|² = x · −2c + |c|²
+    weights, constants = np.ascontiguousarray(-2 * centers.T), squares(centers)
     first, second = np.empty((2, n), np.intp)
     lengths, least, next_least = np.empty((3, n))
     for block in blocks(n, len(centers) + dimensions):
-        lifted = np.ones((len(points[block]), dimensions + 1))
-        lengths[block] = squares(np.subtract(points[block], origin, out=lifted[:, :-1]))
-        first[block], least[block], second[block], next_least[block] = _two_least(lifted @ weights)
+        lengths[block] = squares(moved := points[block] - origin)
+        first[block], least[block], second[block], next_least[block] = _two_least(moved @ weights, constants)
     rounding = 16 * (dimensions + 2) * EPSILON * (2 * lengths + np.abs(least))
     return first, second, next_least + lengths, np.flatnonzero(next_least - least <= rounding)
 
@@ -57,12 +57,21 @@ def _by_tree(points: np.ndarray, centers: np.ndarray) -> tuple[np.ndarray, ...]:
     return indices[:, 0].copy(), indices[:, 1].copy(), distances[:, 1] ** 2, np.flatnonzero(tied)
 
 
-def _two_least(table: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The column and value of each row's least entry, then of its next. Spoils the table."""
-    flat, starts = table.reshape(-1), np.arange(0, table.size, table.shape[1])
-    first = table.argmin(axis=1)
-    cells = starts + first
-    least = flat[cells]
-    flat[cells] = np.inf
-    second = table.argmin(axis=1)
-    return first, least, second, flat[starts + second]
+def _two_least(table: np.ndarray, added: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The column and value of each row's least entry, then of its next, once `added` (k,) is added to each row."""
+    columns, values = np.empty((2, len(table)), np.intp), np.empty((2, len(table)))
+    _find_two_least(plain(table), added, columns, values)
+    return columns[0], values[0], columns[1], values[1]
+
+
+@cached_njit()
+def _find_two_least(table: np.ndarray, added: np.ndarray, columns: np.ndarray, values: np.ndarray) -> None:
+    for row in range(len(table)):
+        first, least, second, next_least = 0, np.inf, 0, np.inf
+        for column in range(len(added)):
+            entry = table[row, column] + added[column]
+            if entry < next_least:
+                second, next_least = column, entry
+                if entry < least:
+                    first, least, second, next_least = column, entry, first, least
+        columns[0, row], values[0, row], columns[1, row], values[1, row] = first, least, second, next_least

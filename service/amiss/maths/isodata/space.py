@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from amiss.errors import Unusable
+from amiss.maths.compiling import cached_njit, plain
 from amiss.maths.isodata.by_label import means
 
 # Squared distances overflow soon after this.
@@ -27,7 +28,7 @@ class Space:
 
     @classmethod
     def of(cls, raw: np.ndarray, normalize: str | None, complement: bool | None) -> Self:
-        low, high = np.array([(column.min(), column.max()) for column in raw.T]).T
+        low, high = ranges(raw)
         if (high / 2 - low / 2).max() > MAX_SPAN / 2:
             raise Unusable(f"values of one field lie over {MAX_SPAN:g} apart, so distances overflow; rescale them")
         if complement and normalize == "standard":
@@ -49,7 +50,8 @@ class Space:
         if complement:
             # Coding x as (x, 1 − x) stretches every distance by √2 and does nothing else.
             unit /= 2**0.5
-        return cls(raw, (raw - offset) / scale, offset, scale, unit)
+        is_as_posted = not offset.any() and (scale == 1).all()
+        return cls(raw, raw if is_as_posted else (raw - offset) / scale, offset, scale, unit)
 
     @classmethod
     def plain(cls, points: np.ndarray) -> Self:
@@ -68,6 +70,22 @@ class Space:
     def centers(self, labels: np.ndarray) -> np.ndarray:
         """Each cluster's mean (k, d), rounded as the reply will round it: what holds here holds for the caller."""
         return (means(self.raw, labels) - self.offset) / self.scale
+
+
+def ranges(points: np.ndarray) -> np.ndarray:
+    """Each field's least and greatest value, (2, d). NumPy is slow along an axis of few fields."""
+    found = points[[0, 0]].astype(float, order="C")
+    _widen(found[0], found[1], plain(points))
+    return found
+
+
+@cached_njit()
+def _widen(low: np.ndarray, high: np.ndarray, points: np.ndarray) -> None:
+    for at in range(len(points)):
+        for field in range(len(low)):
+            value = points[at, field]
+            low[field] = value if value < low[field] else low[field]
+            high[field] = value if value > high[field] else high[field]
 
 
 def magnifier(span: float) -> float:

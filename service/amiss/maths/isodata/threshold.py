@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from amiss.maths.isodata.by_label import offsets, sums
+from amiss.maths.isodata.by_label import offset_sums
 from amiss.maths.isodata.nearest import Nearest, nearest
 from amiss.maths.isodata.options import too_many_clusters
 from amiss.maths.isodata.settle import Partition, settle
@@ -37,7 +37,7 @@ def _initialise(points: np.ndarray, threshold: float, max_clusters: int) -> np.n
         founders = founded[np.unique(labels[founded], return_index=True)[1]]
         centers = np.vstack([centers, block[founders]])
         sizes = np.append(sizes, np.zeros_like(founders)) + np.bincount(labels, minlength=len(centers))
-        centers += sums(offsets(block, centers, labels), labels, len(centers)) / sizes[:, None]
+        centers += offset_sums(block, centers, labels) / sizes[:, None]
     return centers
 
 

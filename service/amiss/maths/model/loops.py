@@ -1,8 +1,10 @@
-"""Loads the compiled loops of scoring, so that no request waits for them."""
+"""Loads the compiled loops of scoring and training, so that no request waits for them."""
 
 import numpy as np
 
+from amiss.maths.densities.components import Components
 from amiss.maths.densities.gamma import Gamma
+from amiss.maths.densities.moments import weigh
 from amiss.maths.model import Model
 from amiss.maths.model.drift import Monitor
 from amiss.maths.model.segments import Segments
@@ -15,5 +17,6 @@ def compile_loops() -> None:
     model = Model.from_document(document | {"threshold": 9, "false_alarm_rate": 0.001})
     values, members = np.zeros((2, 2)), np.arange(2)
     Segments(["kind"], ["a"], [model, model]).judge(values, members)
+    weigh(np.eye(4), Components(np.ones(1), np.zeros((1, 4)), np.eye(4)[None]))
     Gamma(*np.ones((4, 2)) / 2).expect(values + 1, 0.01)
     Monitor(Segments([], [], [model])).sketch(values, 0 * members, model.judge(values).p_values, members)

@@ -59,8 +59,8 @@ class Sheet(Table):
         bad = (cells[index] for piece in in_pieces(np.flatnonzero(column.bad).tolist()) for index in piece)
         return column._replace(doubtful=sum(map(self._is_doubtful, bad)))
 
-    def _clean_numbers(self, names: Sequence[str]) -> np.ndarray | None:
-        return None if self._has_doubt else super()._clean_numbers(names)
+    def _clean_parts(self, names: Sequence[str]) -> list[np.ndarray] | None:
+        return None if self._has_doubt else super()._clean_parts(names)
 
     def _is_doubtful(self, cell: str) -> bool:
         """Whether it is a number in some spelling, and was refused only for its marks."""

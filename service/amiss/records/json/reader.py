@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import chain, pairwise
+from itertools import chain, pairwise, takewhile
 from typing import Any
 
 import msgspec
@@ -20,13 +20,14 @@ from amiss.records.json.typed import LONGEST_TEXT, read_typed
 from amiss.records.pacing import in_pieces, paced
 from amiss.records.pieces import Piece, compacted, piece_of
 from amiss.records.table import RECORD_LISTS, Options, Table, within_limits
-from amiss.records.text import chunks_of, whole_lines
+from amiss.records.text import BLOCK_BYTES, chunks_of, whole_lines
 from amiss.settings import Limits
 
 _WORTH_A_SHORTCUT_BYTES = 1024
 _BROKEN_LINES_THAT_MEAN_NO_NDJSON = 1000
 _STAND_IN = secrets.token_hex(8)
 _LIST = re.compile(rb'\A\s*+(?=\[)|"(?:records|points|metrics|result|MetricDataResults)"\s*+:\s*+(?=\[)')
+_AFTER_A_RECORD = re.compile(rb"[\]}],")
 _MAY_BE_MENDED = re.compile(rb"NaN|Infinity|\\u[dD]|\d(?:[eE]\+?\d{3}|\d{300})")
 _TOKEN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|NaN|-?Infinity|-?\d[\d.eE+-]*+')
 _HALF_A_PAIR = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
@@ -44,16 +45,31 @@ def read_json(text: bytes, limits: Limits) -> tuple[Table, Options]:
 def _read_list_apart(text: bytes, start: int, limits: Limits) -> tuple[Table, Options] | None:
     """The list at `start`, if a look at the rest of the text shows that it holds the records."""
     cuts = [text.rfind(b"]")]
-    whole = read_typed(text[start : cuts[0] + 1]) if len(text) <= LONGEST_TEXT else None
-    if whole is None:
+    if not (typed := _read_all_typed(text, start, cuts[0], limits)):
         cuts = cuts_of(text, start, limits, above=text.count(b"{", 0, start) - text.count(b"}", 0, start))
     rest = b'%b["%b"%b' % (text[:start], _STAND_IN.encode(), text[cuts[-1] :])
     check_size(rest, limits)
     records, options = records_and_options(_parse(rest))
     if records != [_STAND_IN]:
         return None
-    pieces = [whole] if whole else (_read_items(text, *around) for around in pairwise([start, *cuts]))
+    pieces = typed or (_read_items(text, *around) for around in pairwise([start, *cuts]))
     return Table(within_limits(pieces, limits)), _plain(options)
+
+
+def _read_all_typed(text: bytes, start: int, end: int, limits: Limits) -> list[Piece]:
+    """Empty unless all the records are flat and alike. It guesses where one ends: a wrong cut would not parse."""
+    cuts = [start]
+    while end - start > LONGEST_TEXT and (at := cuts[-1] + BLOCK_BYTES) < end:
+        if not (found := _AFTER_A_RECORD.search(text, at, min(at + BLOCK_BYTES, end))):
+            break
+        cuts.append(found.end() - 1)
+    spans = list(pairwise([*cuts, end]))
+    if any(before - after >= LONGEST_TEXT for after, before in spans):
+        return []
+    # The last goes first, since it fails if the bracket at `end` is another list's.
+    read = (read_typed(b"[%b]" % memoryview(text)[after + 1 : before]) for after, before in spans[::-1])
+    pieces = within_limits(takewhile(bool, read), limits)  # type: ignore[arg-type]
+    return pieces[::-1] if len(pieces) == len(spans) else []
 
 
 def _read_items(text: bytes, after: int, before: int) -> Piece:

@@ -25,28 +25,28 @@ _step = njit(_nrt=False, forceinline=True, error_model="numpy")  # type: ignore[
 def scan_list(text: np.ndarray) -> np.ndarray:
     """The rows of a JSON list, or none."""
     numbers, refused = np.empty(_count(text, _COMMA) + 1), np.empty((0, 0))
-    if text[0] != _OPEN:
+    if _code(text, 0) != _OPEN:
         return refused
     at, count, width = _past_blanks(text, 1), 0, 0
-    has_rows = text[at] == _OPEN
+    has_rows = _code(text, at) == _OPEN
     while True:
-        if has_rows and text[at] != _OPEN:
+        if has_rows and _code(text, at) != _OPEN:
             return refused
         first, at = count, at + has_rows
         while True:
             number, at = _number(text, _past_blanks(text, at))
             if np.isnan(number):
                 return refused
-            numbers[count], count, at = number, count + 1, _past_blanks(text, at)
-            if not has_rows or text[at] != _COMMA:
+            numbers[np.uint64(count)], count, at = number, count + 1, _past_blanks(text, at)
+            if not has_rows or _code(text, at) != _COMMA:
                 break
             at += 1
         width = width or count
-        if count - first != width or (has_rows and text[at] != _CLOSE):
+        if count - first != width or (has_rows and _code(text, at) != _CLOSE):
             return refused
         at = _past_blanks(text, at + has_rows)
-        if text[at] != _COMMA:
-            return numbers.reshape(-1, width) if text[at] == _CLOSE and at == len(text) - 2 else refused
+        if _code(text, at) != _COMMA:
+            return numbers.reshape(-1, width) if _code(text, at) == _CLOSE and at == len(text) - 2 else refused
         at = _past_blanks(text, at + 1)
 
 
@@ -64,40 +64,46 @@ def scan_lines(text: np.ndarray, delimiter: int, is_numeric: np.ndarray) -> np.n
                 number, at = _number(text, _past_spaces(text, at))
                 if np.isnan(number):
                     return refused
-                numbers[row, column], column, at = number, column + 1, _past_spaces(text, at)
+                numbers[row, np.uint64(column)], column, at = number, column + 1, _past_spaces(text, at)
             else:
-                while text[at] != delimiter and text[at] != _QUOTE and text[at] >= _SPACE:
+                while _code(text, at) != delimiter and _code(text, at) != _QUOTE and _code(text, at) >= _SPACE:
                     at += 1
             is_last = cell == width - 1
-            at += is_last and text[at] == _RETURN
-            if text[at] != (_NEWLINE if is_last else delimiter):
+            at += is_last and _code(text, at) == _RETURN
+            if _code(text, at) != (_NEWLINE if is_last else delimiter):
                 return refused
             at += 1
     return numbers
 
 
 @_step
+def _code(text: np.ndarray, at: int) -> int:
+    """An unsigned index spares Numba's check for a negative one."""
+    return text[np.uint64(at)]
+
+
+@_step
 def _number(text: np.ndarray, at: int) -> tuple[float, int]:
     """The JSON number at this place, or NaN, and the place after it."""
-    is_negative = text[at] == _MINUS
+    is_negative = _code(text, at) == _MINUS
     start = at + is_negative
     digits, at = _digits(text, start, 0)
     count, exponent = at - start, 0
-    if count == 0 or (count > 1 and text[start] == _ZERO):
+    if digits < 0 or count == 0 or (count > 1 and _code(text, start) == _ZERO):
         return np.nan, at
-    if text[at] == _POINT:
+    if _code(text, at) == _POINT:
         digits, end = _digits(text, at + 1, digits)
         exponent, at = at + 1 - end, end
-        if exponent == 0:
+        if digits < 0 or exponent == 0:
             return np.nan, at
-    if text[at] == _SMALL_E or text[at] == _CAPITAL_E:
-        is_small = text[at + 1] == _MINUS
-        start = at + 1 + (is_small or text[at + 1] == _PLUS)
+    if _code(text, at) == _SMALL_E or _code(text, at) == _CAPITAL_E:
+        is_small = _code(text, at + 1) == _MINUS
+        start = at + 1 + (is_small or _code(text, at + 1) == _PLUS)
         power, at = _digits(text, start, 0)
         if not 0 < at - start <= 3:
             return np.nan, at
         exponent += -power if is_small else power
-    if digits >= 10**_MOST_DIGITS or abs(exponent) > _FARTHEST_POWER:
+    if abs(exponent) > _FARTHEST_POWER:
         return np.nan, at
     number = _nearest_float(digits, exponent)
     return -number if is_negative else number, at
@@ -105,10 +111,11 @@ def _number(text: np.ndarray, at: int) -> tuple[float, int]:
 
 @_step
 def _digits(text: np.ndarray, at: int, whole: int) -> tuple[int, int]:
-    """`whole` with these digits after it, which stops growing once there are too many, and the place after them."""
-    while _ZERO <= text[np.uint64(at)] <= _NINE:
-        whole = 10 * whole + text[np.uint64(at)] - _ZERO if whole < 10 ** (_MOST_DIGITS - 1) else 10**_MOST_DIGITS
-        at += 1
+    """`whole` with these digits after it, or -1 if they are too many, and the place after them."""
+    while _ZERO <= _code(text, at) <= _NINE:
+        if whole >= 10 ** (_MOST_DIGITS - 1):
+            return -1, at
+        whole, at = 10 * whole + _code(text, at) - _ZERO, at + 1
     return whole, at
 
 
@@ -134,15 +141,20 @@ def _halves(number: float) -> tuple[float, float]:
 
 
 @_step
+def _is_blank(code: int) -> bool:
+    return code <= _SPACE and ((code == _SPACE) | (code == _NEWLINE) | (code == _RETURN) | (code == _TAB))
+
+
+@_step
 def _past_blanks(text: np.ndarray, at: int) -> int:
-    while text[at] == _SPACE or text[at] == _NEWLINE or text[at] == _RETURN or text[at] == _TAB:
+    while _is_blank(_code(text, at)):
         at += 1
     return at
 
 
 @_step
 def _past_spaces(text: np.ndarray, at: int) -> int:
-    while text[at] == _SPACE:
+    while _code(text, at) == _SPACE:
         at += 1
     return at
 
