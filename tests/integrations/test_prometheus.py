@@ -14,6 +14,7 @@ from tests.support.prometheus import prometheus, promtool, server
 from tests.support.stand_in import serving
 
 STREAM = "/v1/streams/prometheus"
+DOWN = -1
 
 
 class Exporter(BaseHTTPRequestHandler):
@@ -23,18 +24,18 @@ class Exporter(BaseHTTPRequestHandler):
         if level := self.server.level:
             text += f'queue_depth{{queue="mail"}} {level + self.server.noise.gauss(0, 1)}\n'
         text += f"# TYPE jobs_count gauge\njobs_count {self.server.scrapes}\n"
-        self.send_response(200)
+        self.send_response(503 if level == DOWN else 200)
         self.send_header("Content-Type", "text/plain; version=0.0.4")
         self.end_headers()
         self.wfile.write(text.encode())
 
 
-def prometheus_configuration(exporter, amiss):
+def prometheus_configuration(exporter, amiss, sent="queue_.*|jobs_.*"):
     write = {
         "url": f"{amiss.url}{STREAM}/prometheus",
         "queue_config": {"batch_send_deadline": "100ms"},
         "metadata_config": {"send_interval": "1s"},
-        "write_relabel_configs": [{"source_labels": ["__name__"], "regex": "queue_.*|jobs_.*", "action": "keep"}],
+        "write_relabel_configs": [{"source_labels": ["__name__"], "regex": sent, "action": "keep"}],
     }
     targets = [{"targets": [f"127.0.0.1:{exporter.server_port}"]}]
     scrape = {"job_name": "shop", "scrape_interval": "50ms", "static_configs": targets}
@@ -81,6 +82,24 @@ def test_a_jump_in_a_gauge_fires_in_alertmanager_and_resolves(tmp_path):
         eventually(lambda: api.get(f"{STREAM}/key", key=rising)["rates"] == {})
         assert "jobs_idle" in api.get(STREAM)["last_error"]
         assert '"status":4' not in amiss.log.read_text()
+
+
+def test_an_alert_lasts_while_its_target_is_down(tmp_path):
+    with ExitStack() as stack:
+        exporter = stack.enter_context(serving(Exporter))
+        exporter.level, exporter.scrapes, exporter.noise = 900, 0, random.Random(0)
+        amiss = stack.enter_context(Amiss(tmp_path / "amiss", 1))
+        api = Client(amiss.url)
+        api.put(STREAM, {"ceiling": 100, "warm_up": 10_000})
+        configuration = prometheus_configuration(exporter, amiss, "up|queue_.*")
+        stack.enter_context(prometheus(tmp_path / "prometheus", configuration))
+
+        (opened,) = eventually(lambda: api.get(f"{STREAM}/alerts")["alerts"], 60)
+        exporter.level = DOWN
+        eventually(lambda: "queue_depth" not in api.send("GET", f"{STREAM}/metrics").text)
+        assert api.get(f"{STREAM}/alerts/{opened['id']}")["state"] == "open"
+        exporter.level = 20
+        assert eventually(lambda: api.get(f"{STREAM}/alerts/{opened['id']}")["reason"], 60) == "recovered"
 
 
 def test_the_compose_profile_configures_prometheus_validly():
