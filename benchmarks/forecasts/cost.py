@@ -22,8 +22,8 @@ def compare(keys: int, step: int) -> Iterator[str]:
     base, swing, phase = rng.uniform([20, -10, 0], [60, 10, 1], (_MADE_KEYS, 3)).clip(0).T
     fills = np.arange(_MADE_KEYS) % round(1 / _FILLING_SHARE) == 0
     slope = fills * (CEILING - base - swing) / rng.uniform(8, 12, _MADE_KEYS)
-    shape = {"key_field": ["job", "disk"], "peers": ["disk"]}
-    engines = [engine_with(True, **shape), engine_with(True, **shape, ceiling=CEILING, outliers=True)]
+    added = {"ceiling": CEILING, "peers": ["disk"], "outliers": True}
+    engines = [engine_with(True, key_field=["job", "disk"], **each) for each in ({}, added)]
 
     def values_at(moments: np.ndarray, count: int) -> np.ndarray:
         days = moments[:, None] / DAY

@@ -34,7 +34,8 @@ def copy_keys(engine, names):
     dumped = keys.dump(np.arange(made))
     keys.reserve(len(names))
     for first in range(made, len(names), made):
-        keys.load(np.arange(first, first + made), names[first : first + made], dumped)
+        some = names[first : first + made]
+        keys.load(engine.admit(some), some, dumped)
 
 
 def edges_of(points):
