@@ -8,12 +8,14 @@ from tests.support.needs import needed
 from tests.support.processes import Amiss
 
 expect.set_options(timeout=12_000)
+# The first is built without the browser's own interface, so a tab costs half as much.
+_CHROMIUMS = ("chromium-headless-shell", "chromium", "chromium-browser")
 
 
 # By module, because Playwright keeps an event loop running in this thread for as long as it is open.
 @pytest.fixture(scope="module")
 def browser():
-    program = needed(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+    program = needed(next(filter(None, map(shutil.which, _CHROMIUMS)), None), "Chromium")
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as browser:
         yield browser
 
