@@ -1923,6 +1923,64 @@ paths:
           $ref: '#/components/responses/Problem429'
         '503':
           $ref: '#/components/responses/Problem503'
+  /v1/streams/{name}/peers:
+    get:
+      operationId: get_peers
+      tags:
+      - streams
+      summary: 'Read one key''s values beside the median and the range of its peers'': the latest, or those of a range of
+        time.'
+      security:
+      - key: []
+      - {}
+      parameters:
+      - name: name
+        in: path
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$
+        example: example
+        required: true
+      - name: since
+        in: query
+        description: 'Nothing from before this time: ISO 8601, or Unix seconds.'
+        schema:
+          type: string
+      - name: until
+        in: query
+        description: Nothing from after this time.
+        schema:
+          type: string
+      - name: key
+        in: query
+        description: The key; empty in a stream without `key_field`.
+        example: web-1
+        schema:
+          type: string
+          minLength: 0
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/KeyAmongPeers'
+        '400':
+          $ref: '#/components/responses/Problem400'
+        '401':
+          $ref: '#/components/responses/Problem401'
+        '403':
+          $ref: '#/components/responses/Problem403'
+        '404':
+          $ref: '#/components/responses/Problem404'
+        '409':
+          $ref: '#/components/responses/Problem409'
+        '422':
+          $ref: '#/components/responses/Problem422'
+        '429':
+          $ref: '#/components/responses/Problem429'
+        '503':
+          $ref: '#/components/responses/Problem503'
   /v1/streams/{name}/alerts:
     get:
       operationId: list_alerts
@@ -5884,6 +5942,66 @@ components:
       - fields
       - key
       - level
+      - times
+      additionalProperties: false
+    FieldAmongPeers:
+      type: object
+      properties:
+        value:
+          type: array
+          description: The key's own.
+          items:
+            type:
+            - number
+            - 'null'
+        median:
+          type: array
+          description: Of its peers.
+          items:
+            type:
+            - number
+            - 'null'
+        low:
+          type: array
+          description: A tenth of its peers are below this.
+          items:
+            type:
+            - number
+            - 'null'
+        high:
+          type: array
+          description: A tenth are above this.
+          items:
+            type:
+            - number
+            - 'null'
+      required:
+      - high
+      - low
+      - median
+      - value
+      additionalProperties: false
+    KeyAmongPeers:
+      type: object
+      properties:
+        key:
+          type: string
+        peers:
+          type: integer
+          description: How many had records in this time. Up to 30 of them are read.
+        times:
+          type: array
+          description: Evenly spaced, and 200 at most.
+          items:
+            type: string
+        fields:
+          type: object
+          additionalProperties:
+            $ref: '#/components/schemas/FieldAmongPeers'
+      required:
+      - fields
+      - key
+      - peers
       - times
       additionalProperties: false
     AlertList:

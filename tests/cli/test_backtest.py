@@ -16,6 +16,7 @@ import pytest
 
 from tests.support.backtests import START, run_backtest, save_csv, telemetry
 from tests.support.processes import AMISS
+from tests.support.streams import with_a_slow_host
 
 KEYED = ("--time-field", "time", "--key-field", "host")
 
@@ -265,3 +266,15 @@ def test_it_gives_the_pages_that_the_live_stream_gives(outcome, api, name, strea
     told = itemgetter("time", "page", "paged_time", "closed_time", "alert_count", "severity")
     assert list(map(told, found["incidents"])) == list(map(told, live))
     assert 7 < found["pages"] < len(live)
+
+
+def test_outliers(backtest, outcome, tmp_path):
+    path = save_csv(tmp_path / "pods.csv", sorted(with_a_slow_host(120), key=lambda record: record["host"]))
+    status, output, _ = backtest(path, "--peers", "host", "--outliers")
+    assert (status, "where 5 peers are at about" in output) == (0, True)
+    result = outcome(path, "--peers", "host", "--rules", '{"match": "s*", "outliers": true}')
+    assert ([(alert["key"], alert["kind"]) for alert in result["alerts"]], result["pages"]) == (
+        [("slow", "outlier")],
+        1,
+    )
+    assert "--outliers needs --peers" in backtest(path, "--outliers")[2]

@@ -1,7 +1,8 @@
-"""The queries of `deploy/streams/` give the right numbers in a real Prometheus."""
+"""The queries of `deploy/streams/` give the right numbers in a real Prometheus, and find the odd one."""
 
 import time
 
+import numpy as np
 import pytest
 
 from amiss.cli.configuration.files import read_streams
@@ -82,3 +83,42 @@ def test_each_query_gives_what_its_comment_says(tmp_path):
     assert values == {name: pytest.approx(answer) for name, answer in ANSWERS.items()}
     for name, answer in answers.items():
         assert set(streams[name].get("peers", ())) <= answer[0]["metric"].keys()
+
+
+def test_the_streams_that_seek_outliers_page_for_the_odd_pod_and_for_no_new_one(tmp_path, outcome):
+    """Of seven pods, one is busy, one is large and one is slow, all from the start. The last is replaced each hour."""
+    random, minutes = np.random.default_rng(0), np.arange(6 * 60)
+    times, past = (int(time.time()) - 60 * minutes[::-1]).tolist(), {}
+    lives = dict.fromkeys(("busy", "large", "slow", "a", "b", "c"), minutes)
+    for name, life in (lives | {f"new{hour}": minutes[60 * hour :][:60] for hour in range(6)}).items():
+        pod, web = f'namespace="n",pod="{name}",container="c"', f'job="web",instance="{name}"'
+        load = random.normal(1, 0.03, len(life))
+        filled = np.minimum(0.6 + 0.4 * (life - life[0]) / 30, 1) if life[0] else 1
+        quick = 0.1 if name == "slow" else 0.9
+        series = {
+            f"container_cpu_usage_seconds_total{{{pod}}}": (30 * load * (3 if name == "busy" else 1)).cumsum(),
+            f"container_memory_working_set_bytes{{{pod}}}": 2.5e8 * load * filled * (3 if name == "large" else 1),
+            f'kube_pod_container_resource_limits{{{pod},resource="memory"}}': np.full(len(life), 1e9),
+        }
+        for edge, share in (("0.1", quick), ("0.5", 1), ("+Inf", 1)):
+            series[f'http_request_duration_seconds_bucket{{{web},le="{edge}"}}'] = (600 * share * load).cumsum()
+        past |= {
+            key: [(times[at], value) for at, value in zip(life, each, strict=True)] for key, each in series.items()
+        }
+    with prometheus(tmp_path, past=past) as server:
+        results = [
+            outcome("--config", ROOT / "deploy/streams" / name, "--prometheus", server.url, "--days", 0.25)
+            for name in ("kubernetes-pods.yaml", "http-services.yaml")
+        ]
+    found = {
+        (alert["stream"], alert["labels"].get("pod") or alert["labels"]["instance"], alert["state"])
+        for result in results
+        for alert in result["alerts"]
+        if alert["kind"] == "outlier"
+    }
+    odd = {"pod-cpu": "busy", "pod-memory": "large", "http-latency-by-instance": "slow"}
+    assert found == {(*each, "open") for each in odd.items()}
+    pages = [incident for result in results for incident in result["incidents"] if incident["page"]]
+    assert {(each["stream"], each["kind"]) for page in pages for each in page["suspects"]} == {
+        (name, "outlier") for name in odd
+    }

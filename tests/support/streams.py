@@ -34,3 +34,9 @@ def trouble(count, hosts=("a",), first=600, **added):
 
 def opened(api, stream, records):
     return [alert for alert in api.post(f"{stream}/records", records)["alerts"] if alert["state"] == "open"]
+
+
+def with_a_slow_host(count):
+    """Six hosts, of which `slow` has always had three times the others' latency."""
+    records = telemetry(count, [*"abcde", "slow"])
+    return [each | {"ms": each["ms"] * (3 if each["host"] == "slow" else 1)} for each in records]

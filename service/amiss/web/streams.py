@@ -19,7 +19,7 @@ from amiss.web.auth import Role
 from amiss.web.endpoints import Call, Operation, endpoint
 from amiss.web.etags import IF_MATCH, IF_NONE_MATCH, condition_of, tagged
 from amiss.web.reply import Reply
-from amiss.web.schemas import forecasts
+from amiss.web.schemas import forecasts, peers
 from amiss.web.schemas import streams as schemas
 from amiss.web.schemas.common import Paging
 
@@ -126,6 +126,14 @@ def get_forecast(call: Call, name: str) -> bytes:
     if horizon > forecasts.LONGEST_HORIZON:
         raise Unusable(f"horizon must be at most two weeks, which is {forecasts.LONGEST_HORIZON} seconds")
     return call.service.streams.ask(name, keys.forecast, options.get("key", ""), horizon, level)
+
+
+@endpoint(blueprint, "GET", f"{_STREAM}/peers", Operation(Role.SCORING, {200: peers.KeyAmongPeers}, schemas.KeyRange))
+def get_peers(call: Call, name: str) -> bytes:
+    """Read one key's values beside the median and the range of its peers': the latest, or those of a range of time."""
+    check_range(options := call.options())
+    asked = options.get("key", ""), options.get("since"), options.get("until")
+    return call.service.streams.ask(name, keys.among_peers, *asked)
 
 
 @endpoint(blueprint, "DELETE", f"{_STREAM}/key", Operation(Role.ADMIN, {204: None}, schemas.KeyOption))

@@ -34,7 +34,7 @@ def of_key(
     points = _record_points(latest[(latest["time"] >= since) & (latest["time"] <= until)], fields, fields, followed)
     if not len(latest) or keys.history.counts[row] <= history.FULL or since >= (first := latest["time"][0]):
         return charts.in_time(points)
-    buckets = _buckets(engine, row, since, min(until, first - ROUNDING_SECONDS))
+    buckets = buckets_between(engine, row, since, min(until, first - ROUNDING_SECONDS))
     # A slow key's bucket may hold nothing but the first of the latest records.
     buckets = charts.chosen(buckets, (buckets.until <= first) | (buckets.least < buckets.most).any(axis=1))
     buckets, leeway = _dated(buckets, latest["time"])
@@ -76,7 +76,7 @@ def of_alert(engine: Engine, alert: Document, stretch: bytes, followed: Followed
     since = opened - _AROUND_AN_ALERT_SECONDS * (not (times <= opened).any())
     until = np.fmin(times[times > opened].min(initial=np.inf), closed + _AROUND_AN_ALERT_SECONDS)
     if row is not None and keys.history.counts[row] > history.FULL and until - since > _FINEST_BUCKET_SECONDS:
-        buckets = _buckets(engine, row, since, until)
+        buckets = buckets_between(engine, row, since, until)
         unseen = times.searchsorted(buckets.start) == times.searchsorted(buckets.until)
         buckets, _ = _dated(charts.chosen(buckets, unseen), keys.history.read(row)["time"])
         points += _bucket_points(charts.coarsened(buckets, charts.DURING), shown, fields, followed)
@@ -117,7 +117,7 @@ def _whole_runs(stretch: bytes, fields: list[str]) -> list[tuple[list[str], np.n
     return runs
 
 
-def _buckets(engine: Engine, row: int, since: float, until: float) -> detector.Buckets:
+def buckets_between(engine: Engine, row: int, since: float, until: float) -> detector.Buckets:
     keys = engine.ledger.keys
     buckets = detector.read_history(keys.states, row, engine.ledger.rules.for_detector)
     buckets = charts.chosen(buckets, (buckets.until > since + ROUNDING_SECONDS) & (buckets.start < until))

@@ -143,11 +143,11 @@ class Keys:
         for rows in self.in_pieces(self.used.nonzero()[0]):
             self.states.put(rows, states.take(rows).with_fields(sources))
             self.history.put(rows, history.with_fields(past.take(rows), sources))
-        kept = [j for j, source in enumerate(sources) if source is not None and self._has_peers]
+        kept = {j: source for j, source in enumerate(sources) if source is not None and self._has_peers}
         earlier = self.peer_slots, self.peer_standing
         self.keep_peers(self._has_peers)
         for old, new in zip(earlier, (self.peer_slots, self.peer_standing), strict=True):
-            new[: len(self.names), kept] = old[: len(self.names), [sources[j] for j in kept]]
+            new[: len(self.names), list(kept)] = old[: len(self.names), list(kept.values())]
 
     def dump(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         blocks = {"states": self.states.to_bytes(rows), "records": self.history.take(rows).view(np.uint8)}

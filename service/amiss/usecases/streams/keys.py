@@ -5,7 +5,7 @@ from typing import Any
 
 from amiss.records.times import iso_seconds
 from amiss.store.catalog import Page
-from amiss.usecases.engine import forecasts, views
+from amiss.usecases.engine import forecasts, peer_charts, views
 from amiss.usecases.engine.alerts import key_digest
 from amiss.usecases.replies import Document, to_json
 from amiss.usecases.streams.operations import operation
@@ -27,6 +27,11 @@ def get(owner: Owner, key: str, since: float | None, until: float | None) -> byt
 @operation(changes=False)
 def forecast(owner: Owner, key: str, horizon: float, level: float) -> bytes:
     return to_json(forecasts.of_key(owner.engine, key, horizon, level))
+
+
+@operation(changes=False)
+def among_peers(owner: Owner, key: str, since: float | None, until: float | None) -> bytes:
+    return to_json(peer_charts.of_key(owner.engine, key, since, until))
 
 
 def _stretches(owner: Owner, key: str, since: float | None, until: float | None) -> Iterator[bytes]:

@@ -8,6 +8,7 @@ import { colour } from "./colours.js";
 import { drawEvents, NAME_PIXELS } from "./events.js";
 import { aheadInView, drawForecast, drawLimits } from "./forecast.js";
 import { gapsIn } from "./gaps.js";
+import { drawPeers, peersAt, peersInView } from "./peers.js";
 import { line, plot } from "./plot.js";
 import { extent, isWithin, padded, quantile } from "./ranges.js";
 
@@ -33,6 +34,7 @@ export function bandChart(parent, { name, heading = name, isScore = false, names
   const gaps = (chart, _series, _first, _last, missing) => gapsIn(chart, series, missing);
   const times = (chart, splits, _axis, _space, spacing) => timeLabels(chart, splits, spacing, view.utc);
   const edge = line("band-edge", { width: 1, gaps });
+  const layers = [shadeEpisodes, drawPeers, drawBuckets, drawForecast, drawLimits];
   const options = {
     scales: { x: { time: view.timed, range: view.range }, y: y.scale },
     axes: [xAxis(view.timed ? { values: times, ...(view.utc && { splits: utcTicks }) } : {}), { ...y.axis, size }],
@@ -50,7 +52,7 @@ export function bandChart(parent, { name, heading = name, isScore = false, names
       setSelect: [zoomToSelection],
       draw: [(chart) => drawEvents(chart, view.events, hasNames)],
     },
-    under: (pen) => [shadeEpisodes, drawBuckets, drawForecast, drawLimits].forEach((layer) => layer(pen, series)),
+    under: (pen) => layers.forEach((layer) => layer(pen, series)),
     over: markRecords,
     padding: [() => (hasNames ? NAME_PIXELS : 8), 16, 0, 0],
   };
@@ -111,7 +113,9 @@ export function bandChart(parent, { name, heading = name, isScore = false, names
       perUnit(series.rate) +
       (isMean ? ` on average over ${duration(bucket.to - bucket.from)}, from ${least} to ${most}` : "");
     const band = series.low?.[at] == null ? "" : `${after || series.unit ? "," : ""} expected ${low} to ${high}`;
-    readout.replaceChildren(h("span.when", when), h("b", value), after, band);
+    const median = peersAt(series, series.x[at]);
+    const peers = median == null ? "" : `, peers at ${written([median], series.unit, 3)[0]}`;
+    readout.replaceChildren(h("span.when", when), h("b", value), after, band, peers);
   }
 
   /** uPlot follows only a mouse. A finger that moves up or down still scrolls the page. */
@@ -185,8 +189,9 @@ function valueRange(series, xRange) {
   const room = Math.max(most - least, quantile(widths, 0.5) ?? 0);
   const [bottom, top] = extent(values, low, high);
   const { band, limits } = aheadInView(series, xRange);
+  const peers = peersInView(series, xRange);
   const near = limits.filter((limit) => band.length || isWithin([least - 2 * room, most + 2 * room], limit));
-  return padded(extent([Math.max(bottom, least - room), Math.min(top, most + room)], band, near));
+  return padded(extent([Math.max(bottom, least - room), Math.min(top, most + room)], band, near, peers));
 }
 
 /** uPlot's own ticks go by the viewer's clocks, and are an hour out in UTC from a day on which those change. */

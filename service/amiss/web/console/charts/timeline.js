@@ -15,6 +15,7 @@ export const chartsOfKey = (names) => [...names.map((name) => ({ name })), { nam
  * positions of its `flags` and, but for the score, `low` and `high`. It may have a `unit` and a `rate`, `episodes` of its
  * own, and `buckets`: by position, the `{from, to, least, most}` of a point that is the mean of many records.
  * It may have `limits`, a `{ceiling, floor}`, and a `forecast` with its own `x`, `expected`, `low` and `high`.
+ * Its `peers` have their own `x`, `median`, `low` and `high`.
  * An episode runs `from` one x `to` another, or to null while it is open. An event has an `x` and a `text`.
  * `span` is a range of x to show even where it has no records.
  * `x` is in Unix seconds if `timed`, and is otherwise the record's number.
@@ -43,10 +44,11 @@ export function timeline(element, { charts: wanted, timed, utc = false, hint = "
     ["band", "Expected"],
     ["dot.flag", "Flag"],
     ["episode", "Alert"],
+    ["peers", "Peers"],
     ["bucket", "Least to most"],
     ["event", "Event"],
   ]);
-  const [bucketMark, eventMark] = [...marks.children].slice(-2);
+  const [peersMark, bucketMark, eventMark] = [...marks.children].slice(-3);
   element.replaceChildren(h("div.row.spread.chart-tools", marks, advice, showAll));
   const charts = wanted.map((chart, at) => bandChart(element, { ...chart, namesEvents: at === 0 }, view));
 
@@ -81,6 +83,7 @@ export function timeline(element, { charts: wanted, timed, utc = false, hint = "
     const last = Math.max(present, ...series.map(({ forecast }) => forecast?.x.at(-1) ?? present));
     view.whole = last > first ? padded([first, last], 0.004) : [first - 1, last + 1];
     Object.assign(view, { episodes, events, focus, present: last > present ? present : view.whole[1] });
+    peersMark.hidden = !series.some(({ peers }) => peers);
     bucketMark.hidden = !series.some(({ buckets }) => buckets?.some(Boolean));
     eventMark.hidden = !events.some(({ x }) => x >= view.whole[0] && x <= view.whole[1]);
     charts.forEach((chart, index) => chart.draw(series[index]));

@@ -7,6 +7,7 @@ import { card, h } from "../dom.js";
 import { isoTime, seconds } from "../format.js";
 import { CHANGES_HINT, changesCard } from "../streams/changes.js";
 import { keyParts } from "../streams/names.js";
+import { peersOf } from "../streams/peers.js";
 import { rangeOf, rangeQuery } from "../streams/range.js";
 import { merged, timesOf, toCharts } from "../streams/recent.js";
 import { readStreams } from "../streams/context.js";
@@ -36,6 +37,10 @@ export function suspectCharts({ id, query, signal }) {
     const zoom = asked.name === "custom" ? [asked.since ?? whole[0], asked.until ?? whole[1]] : null;
     const [since, until] = extent(whole, zoom ?? []).map(isoTime);
     const keys = await Promise.all(suspects.map((suspect) => read(suspect, "key", { key: suspect.key, since, until })));
+    const hasPeers = ({ kind, stream }) => kind === "outlier" && streams.get(stream)?.peers?.length > 0;
+    const beside = await Promise.all(
+      suspects.map((suspect) => hasPeers(suspect) && read(suspect, "peers", { key: suspect.key, since, until })),
+    );
     const fields = suspects.map((suspect, at) => fieldOf(suspect, alerts[at], keys[at], streams.get(suspect.stream)));
 
     element.hidden = !suspects.length;
@@ -52,7 +57,8 @@ export function suspectCharts({ id, query, signal }) {
         alerts: alerts[at] ? [alerts[at]] : [],
         timed: true,
       });
-      return { ...series[0], episodes, limits: (alerts[at] ?? suspect).fields[0] };
+      const peers = peersOf(beside[at], fields[at].name);
+      return { ...series[0], episodes, peers, limits: (alerts[at] ?? suspect).fields[0] };
     });
     const marked = events.map(({ time, text }) => ({ x: seconds(time), text }));
     // Once it is over, the headings tell of its start, since its last records are ordinary.

@@ -11,6 +11,8 @@ const ENDINGS = {
   adapted: "Adapted",
   superseded: "Superseded",
   forgotten: "No longer reported",
+  reconfigured: "Settings changed",
+  no_peers: "No peers left",
   noise: "Noise",
   normal: "New normal",
 };
@@ -112,9 +114,11 @@ export function explanation(
   const { name, value, low, high, share, rate, stuck, unit } = field;
   const [shown, from, to] = written([value, low, high], unit, DIGITS);
   const reading = [h("b.reading", { class: surprising && "surprise" }, shown), perUnit(rate)];
+  const [median] = written([field.expected], unit, DIGITS);
+  const usual = field.peers ? `where ${field.peers} peers ${verb === "is" ? "are" : "were"} at ${median}` : null;
   const words = stuck
     ? [` ${verb === "is" ? "has" : "had"} not changed from `, reading]
-    : [` ${verb} `, reading, ", ", h("span.whole", `expected ${from} to ${to}`)];
+    : [` ${verb} `, reading, ", ", h("span.whole", usual ?? `expected ${from} to ${to}`)];
   return h(
     "span.blame",
     h("span", h("b", name), words),

@@ -97,6 +97,8 @@ const ENDINGS = {
   adapted: "The change lasted so long that it became the new normal.",
   superseded: "It got worse, or another field failed, and a new alert took over.",
   forgotten: "Its key ended, expired or was deleted, so it is not known to have recovered.",
+  reconfigured: "The settings that it depended on were changed.",
+  no_peers: "Too few of its peers are left to compare it with, so it is not known to have recovered.",
   noise: "It was marked as noise.",
   normal: "Its level was accepted as the new normal.",
 };

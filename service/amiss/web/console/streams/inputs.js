@@ -67,6 +67,8 @@ export const KINDS = {
   byField: byField(numberOrText),
   textByField: byField(String),
   choice: (options, read = String) => ({ element: () => menu({}, options), write: String, read }),
+  flag: (on, off, ...first) =>
+    KINDS.choice([...first, ...Object.entries({ true: on, false: off })], (value) => value === "true"),
 };
 
 /** A labelled control for one setting. Its `value` is null if it is empty, and is the given one until it is edited. */

@@ -13,6 +13,7 @@ import { CHANGES_HINT, changesCard } from "./changes.js";
 import { alertCard } from "./detail.js";
 import { forecastMenu } from "./forecast.js";
 import { keyParts } from "./names.js";
+import { peersButton } from "./peers.js";
 import { rangePicker, rangeQuery } from "./range.js";
 import { between, joined, merged, timesOf, toCharts } from "./recent.js";
 import { inStream } from "./context.js";
@@ -42,8 +43,10 @@ export function keyPanel({ path, key, alertId, range, links, actions, changed, s
   const footer = h("div.row", more);
   const changes = changesCard(signal);
   const forecast = forecastMenu(path, () => refresh());
+  const peers = peersButton(path, () => refresh());
   const tools = h(
     "div.row",
+    peers.element,
     forecast.element,
     changes.button(() => charted[0] < charted[1] && onZoom(charted, true)),
     h("button.small", { type: "button", onclick: () => actions.quiet(key) }, "Quiet this key"),
@@ -100,12 +103,15 @@ export function keyPanel({ path, key, alertId, range, links, actions, changed, s
     const ahead = await forecast.load(stream, state, { looksAhead }, signal);
     const units = (each) => each && inStream(each, stream);
     const alerts = (listed?.alerts ?? []).filter((each) => each.key === key).map(units);
+    const charting = { timed, range: wanted.query, times: timesOf(records), alerts: [alert, ...alerts] };
+    const beside = await peers.load(stream, state, charting, signal);
     latest = {
       stream,
       state,
       records,
       events,
       ahead,
+      beside,
       around,
       timed,
       alerts,
@@ -164,7 +170,7 @@ export function keyPanel({ path, key, alertId, range, links, actions, changed, s
     const fields = names.map((name) => ({ name, rate: rates[name], unit: unitOf(stream, key, name) }));
     const shaded = alert ? [alert, ...alerts.filter(({ id }) => id !== alert.id)] : alerts;
     const data = toCharts(records, { fields, alerts: shaded, timed, count: around ? 0 : state?.records });
-    names.forEach((name, at) => Object.assign(data.series[at], latest.ahead(name)));
+    names.forEach((name, at) => Object.assign(data.series[at], latest.ahead(name), latest.beside(name)));
     const layout = JSON.stringify([timed, names, range.query, range.records]);
     const isNew = layout !== chartsLayout;
     const options = { charts: chartsOfKey(names), timed, hint: timed ? CHANGES_HINT : undefined, onZoom };

@@ -5,7 +5,7 @@ import { matches } from "../units.js";
 import { EditedMeanwhile, isSame } from "./editor.js";
 import { controlsOf, countMatches, describeAsTyped, grid, Invalid, KINDS, matchesText } from "./inputs.js";
 
-const { text, number, pairs, byField, textByField, choice } = KINDS;
+const { text, number, pairs, byField, textByField, choice, flag } = KINDS;
 const SENSITIVITIES = ["low", "medium", "high"];
 const PAGING = [
   ["auto", "When it stands out"],
@@ -33,6 +33,7 @@ const RULE = {
   ...Object.fromEntries(Object.entries(FOR_EACH_KEY).map(([name, [label, kind]]) => [name, [label, kind]])),
   sensitivity: ["Sensitivity", inherited(SENSITIVITIES)],
   page: ["Paging", inherited(PAGING)],
+  outliers: ["Unlike its peers", flag("Alert", "Do not alert", ["", "As the stream"])],
   type: ["A series' type", choice([["", "As it seems"], "counter", "gauge"])],
 };
 const ALWAYS_SHOWN = 5;

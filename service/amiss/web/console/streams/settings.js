@@ -5,8 +5,7 @@ import { EditedMeanwhile, editStream, isSame } from "./editor.js";
 import { controlsOf, grid, KINDS } from "./inputs.js";
 import { FOR_EACH_KEY, ruleList } from "./rules.js";
 
-const { text, lines, number, duration, names, choice } = KINDS;
-const flag = (on, off) => choice(Object.entries({ true: on, false: off }), (value) => value === "true");
+const { text, lines, number, duration, names, flag } = KINDS;
 const { sensitivity, direction, min_change, alert_after, ceiling, floor, page, unit, labels, annotations } =
   FOR_EACH_KEY;
 
