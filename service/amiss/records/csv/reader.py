@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 
+import numpy as np
+
 from amiss.errors import Unreadable
 from amiss.records.cells import quote
 from amiss.records.choice import CLOCK_NAME
@@ -25,7 +27,7 @@ from amiss.records.csv.sheet import MAY_READ_BOTH_WAYS, Sheet
 from amiss.records.faults import Faults, NoRecord, too_many, wrong_width
 from amiss.records.pacing import in_pieces
 from amiss.records.pieces import Columns, Piece
-from amiss.records.spelling import read_number
+from amiss.records.spelling import COMMA, POINT, read_number
 from amiss.records.text import BLOCK_BYTES
 from amiss.records.times import is_time
 from amiss.settings import Limits
@@ -42,11 +44,12 @@ class RowReader:
         self._layout = self._first_layout = layout
         self._reading, self._limits = reading, limits
         self._by_a_person = reading.is_file or bool(layout.titles)
-        self._lines, self._has_doubt, self._last_line = 0, reading.decimal == "comma", b""
+        self._lines, self._last_line = 0, b""
+        self._doubts = {COMMA} if reading.decimal == "comma" else set()
 
     def sheet(self, pieces: list[Piece]) -> Sheet:
         """Of what was read last."""
-        return Sheet(pieces, self._layout, self._reading, self._has_doubt, self._last_line)
+        return Sheet(pieces, self._layout, self._reading, frozenset(self._doubts), self._last_line)
 
     def read(self, block: bytes) -> Iterator[Piece]:
         if b"\0" in block:
@@ -54,9 +57,11 @@ class RowReader:
         if len(block) > 4 * BLOCK_BYTES and block.count(self._layout.delimiter.encode()) > self._limits.values:
             raise too_many("values", self._limits)
         if self._layout.delimiter == ",":
-            self._has_doubt |= b'"' in block and bool(_QUOTED_DECIMAL_COMMA.search(block))
-        elif not self._has_doubt:
-            self._has_doubt = b"," in block or bool(self._by_a_person and MAY_READ_BOTH_WAYS.search(block.decode()))
+            self._doubts.update(COMMA * bool(b'"' in block and _QUOTED_DECIMAL_COMMA.search(block)))
+        elif b"," in block:
+            self._doubts.add(COMMA)
+        elif self._by_a_person and not self._doubts and _may_group_by_points(block):
+            self._doubts.add(POINT)
         self._last_line = block[-4096:].rstrip().rpartition(b"\n")[2] if self._by_a_person else b""
         regular = read_regular(block, self._layout)
         self._lines += regular.size if regular else 0
@@ -156,3 +161,11 @@ class RowReader:
         joined = ["\0".join(map(str.strip, cells)) for cells in zip(*rows, strict=True)]
         columns = {key: partial(text.split, "\0") for key, text in zip(keys, joined, strict=False)}
         return Columns(len(rows), keys, columns or {key: [] for key in keys}, broken=broken)
+
+
+def _may_group_by_points(block: bytes) -> bool:
+    """The pattern is slow on text full of points, so it waits for one whose digits seem to end after the third."""
+    codes = np.frombuffer(block + b"\n", np.uint8)
+    is_digit = codes - ord("0") < 10
+    suspects = (codes[:-4] == ord(POINT)) & is_digit[1:-3] & is_digit[2:-2] & is_digit[3:-1] & ~is_digit[4:]
+    return bool(suspects.any() and MAY_READ_BOTH_WAYS.search(block.decode()))

@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from functools import cached_property, partial
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -27,13 +27,13 @@ _TOTALS = NoRecord(None, "the row of totals is no record")
 
 
 class Sheet(Table):
-    """With `has_doubt`, even plain numbers may be written otherwise than programs write them."""
+    """`doubts` are the marks that, even in plain numbers, may mean something other than programs mean by them."""
 
     from_spreadsheet = True
 
-    def __init__(self, pieces: Sequence[Piece], layout: Layout, reading: Reading, has_doubt: bool, last_line: bytes):
+    def __init__(self, pieces: Sequence[Piece], layout: Layout, reading: Reading, doubts: Set[str], last_line: bytes):
         super().__init__(pieces)
-        self._delimiter, self._has_doubt = layout.delimiter, has_doubt
+        self._delimiter, self._doubts = layout.delimiter, doubts
         self._stated = {"point": POINT, "comma": COMMA}.get(reading.decimal or "", "")
         self.needs_names, self.date_order, self.is_file = self.positional, layout.date_order, reading.is_file
         self._by_a_person = reading.is_file or bool(layout.titles)
@@ -51,7 +51,7 @@ class Sheet(Table):
         return f"the mark in {quote(cell)} may be decimal or group thousands; set the option decimal to comma or point"
 
     def _read_column(self, name: str, parts: list[Cells]) -> Column:
-        if not (self._has_doubt or _holds(_COMMA, parts)):
+        if not (self._doubts or _holds(_COMMA, parts)) or self._shows_decimal_points(name, parts):
             return read_parts(parts, partial(_read_text, given=AS_WRITTEN, only=POINT))
         texts = parts if all(isinstance(part, list) for part in parts) else list(self.parts(name, exact=True))
         column = read_parts(texts, partial(_read_text, given=self._decimal_given(name, texts), only=self._stated))
@@ -59,12 +59,17 @@ class Sheet(Table):
         bad = (cells[index] for piece in in_pieces(np.flatnonzero(column.bad).tolist()) for index in piece)
         return column._replace(doubtful=sum(map(self._is_doubtful, bad)))
 
+    def _shows_decimal_points(self, name: str, parts: list[Cells]) -> bool:
+        """Whether a column is all plain numbers with no commas, and its first ones settle what a point means."""
+        are_plain = self._doubts == {POINT} and all(isinstance(part, np.ndarray) for part in parts)
+        return are_plain and POINT in _evident(islice(self.parts(name, exact=True), 1))
+
     def _clean_parts(self, names: Sequence[str]) -> list[np.ndarray] | None:
-        return None if self._has_doubt else super()._clean_parts(names)
+        return None if self._doubts else super()._clean_parts(names)
 
     def _is_doubtful(self, cell: str) -> bool:
         """Whether it is a number in some spelling, and was refused only for its marks."""
-        return _is_number(cell) and not read_number(cell, {}, self._stated)
+        return (POINT in cell or COMMA in cell) and _is_number(cell) and not read_number(cell, {}, self._stated)
 
     def _decimal_given(self, name: str, parts: list[Any]) -> dict[str, str]:
         """The decimal mark of such a number in this column, by the mark it has. One that is left out cannot be told."""
