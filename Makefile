@@ -2,8 +2,13 @@
 PYTHON ?= python3
 UV := .tools/uv/bin/uv
 BIN := .venv/bin
-CONDA_INSTALL := $(UV) run --quiet --no-project --python $(PYTHON) --with py-rattler scripts/conda_install.py
+CONDA_INSTALL := $(UV) run --quiet --isolated --no-project --python $(PYTHON) --with py-rattler scripts/conda_install.py
 export PATH := $(PATH):$(CURDIR)/.tools/redis/bin:$(CURDIR)/.tools/valkey/bin:$(CURDIR)/.tools/node/bin
+
+# A first start installs Redis while it installs the Python packages.
+ifeq ($(filter-out run demo,$(MAKECMDGOALS)),)
+MAKEFLAGS += -j2
+endif
 
 .PHONY: run demo test test-fast lint openapi protobuf bench-setup redis valkey kubernetes node runtime development
 
