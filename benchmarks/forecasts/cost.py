@@ -1,12 +1,16 @@
-"""The CPU that limits, looking ahead and outliers add to feeding: the engine's, without HTTP, parsing or Redis."""
+"""The CPU that limits, looking ahead and outliers add to feeding, with HTTP and Redis left out."""
 
 import time
 from collections.abc import Iterator
 
 import numpy as np
+import orjson
 
+from amiss.records.formats import JSON, read_records
+from amiss.usecases.engine.engine import Engine
+from amiss.usecases.engine.intake import take_in
 from benchmarks.forecasts.filling import CEILING, DAY, START
-from benchmarks.forecasts.streams import engine_with, feed
+from benchmarks.forecasts.streams import NOW, engine_with, feed
 from tests.support.engines import copy_keys
 
 _HISTORY_DAYS, _LIVE_SECONDS = 7, 6 * 3600
@@ -14,12 +18,13 @@ _MADE_KEYS, _GROUP, _FILLING_SHARE = 500, 50, 0.01
 
 
 def compare(keys: int, step: int) -> Iterator[str]:
-    """Every key has a ceiling and 49 peers, half have a daily season, and one in a hundred fills within days.
+    """Every key has a ceiling and 49 peers, which differ by a tenth. One in a hundred fills within days.
 
     The keys' histories are copies of 500, each in memory of its own.
     """
     rng, names = np.random.default_rng(0), [f"{number // _GROUP},{number % _GROUP}" for number in range(keys)]
-    base, swing, phase = rng.uniform([20, -10, 0], [60, 10, 1], (_MADE_KEYS, 3)).clip(0).T
+    base, swing, phase = rng.uniform([20, -10, 0], [50, 10, 1], (_MADE_KEYS // _GROUP, 3)).clip(0).repeat(_GROUP, 0).T
+    base *= rng.lognormal(0, 0.1, _MADE_KEYS)
     fills = np.arange(_MADE_KEYS) % round(1 / _FILLING_SHARE) == 0
     slope = fills * (CEILING - base - swing) / rng.uniform(8, 12, _MADE_KEYS)
     added = {"ceiling": CEILING, "peers": ["disk"], "outliers": True}
@@ -45,5 +50,17 @@ def compare(keys: int, step: int) -> Iterator[str]:
             seconds[which] += time.process_time() - began
     without, with_all = 1e6 * seconds / keys / (_LIVE_SECONDS / step)
     yield f"{keys:,} keys, {step} s apart: {without:.2f} µs a record, and {with_all:.2f} µs with ceilings and outliers"
-    warned = len(engines[1].open_alerts.open["forecast"])
-    yield f"  that is {with_all / without - 1:.1%} more; {warned:,} keys are warned of"
+    reading, warned = _reading(engines[0], names, values), len(engines[1].open_alerts.open["forecast"])
+    yield f"  that is {with_all / without - 1:.1%} more for the engine; {warned:,} keys are warned of"
+    yield f"  with {reading:.2f} µs for reading the JSON, it is {(with_all - without) / (without + reading):.1%} more"
+
+
+def _reading(engine: Engine, names: list[str], values: np.ndarray) -> float:
+    """The least of several tries, in microseconds a record."""
+    rows = ((*name.split(","), START, value) for name, value in zip(names, values[0].round(4).tolist(), strict=True))
+    body, tries = orjson.dumps([dict(zip(("job", "disk", "time", "value"), row, strict=True)) for row in rows]), []
+    for _ in range(5):
+        began = time.process_time()
+        take_in(read_records(body, JSON, engine.limits)[0], engine.definition, engine.limits, NOW)
+        tries.append(time.process_time() - began)
+    return 1e6 * min(tries) / len(names)
