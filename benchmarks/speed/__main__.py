@@ -29,6 +29,7 @@ PARTS = {
     "reading": "reading.run",
     "backtest": "backtest.run",
     "resources": "resources.run",
+    "first-run": "first_run.run",
 }
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

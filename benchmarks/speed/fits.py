@@ -17,9 +17,9 @@ STEPS, GROUPS = 50, 100
 def training(seconds: int, quick: bool) -> None:
     table = rig.Table("Training, in seconds", "Rows × fields", "Options", "Amiss", "scikit-learn's fit", "Ratio")
     steps = {"components": made.COMPONENTS, "max_iterations": STEPS, "tolerance": 0}
-    cases = [(100_000, 8, steps)]
+    cases = [(100_000, 8, steps), (20_000, 38, steps)]
     if not quick:
-        cases += [(100_000, 1, steps), (20_000, 38, steps), (100_000, 8, {"family": "gamma"})]
+        cases += [(100_000, 1, steps), (100_000, 8, {"family": "gamma"})]
         cases += [(1000, 1, {}), (10_000, 8, {}), (100_000, 8, {})]
     warnings.simplefilter("ignore", ConvergenceWarning)
     with rig.amiss() as amiss:
@@ -39,7 +39,7 @@ def clustering(seconds: int, quick: bool) -> None:
     columns = ("Points × dimensions", "Algorithm", "Clusters", "Amiss", "Peer", "Its time", "Ratio")
     table = rig.Table("Clustering, in seconds", *columns)
     with rig.amiss() as amiss:
-        for width in (2,) if quick else (2, 10, 50):
+        for width in (2, 50) if quick else (2, 10, 50):
             points = grouped_points(100_000, width)
             reach = width**0.5 + 4.5
             cases = [
@@ -47,7 +47,7 @@ def clustering(seconds: int, quick: bool) -> None:
                 ("Ball and Hall's", {"clusters": GROUPS}, "KMeans × 10", KMeans(GROUPS, n_init=10, random_state=0), 1),
                 ("Ball and Hall's, not told", {}, None, None, 0),
             ]
-            for algorithm, options, peer_name, peer, repeats in cases:
+            for algorithm, options, peer_name, peer, repeats in cases[: 1 if quick else None]:
                 body = rig.as_json({"points": points.tolist(), **options})
                 post = partial(rig.Caller(amiss.port).send, "POST", "/v1/cluster/isodata", body)
                 found, ours = len(json.loads(post())["clusters"]), rig.seconds_of(post, 3)

@@ -137,7 +137,7 @@ def measure(services: Sequence[Amiss], load: Callable[[], tuple[int, float, floa
 
 def measure_batches(services: Sequence[Amiss], fleet: Fleet, send: Callable[[bytes], object]) -> Measured:
     """One after another, from the end of one checkpoint to the end of the next, and with a rewrite of Redis's file."""
-    server, steps = redis_of(services[0]), _ENOUGH_STEPS if len(fleet.fields) > 1 else _ENOUGH_STEPS // 2
+    server, steps = redis_of(services[0]), _ENOUGH_STEPS if len(fleet.keys) <= 5000 else _ENOUGH_STEPS // 2
     bodies = fleet.bodies(steps)
     eventually(lambda: not server.info("persistence")["aof_rewrite_in_progress"])
 

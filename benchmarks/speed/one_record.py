@@ -29,7 +29,7 @@ def run(seconds: int, quick: bool) -> None:
         caller, past = rig.Caller(amiss.port), made.mixture_rows(fleets.MATURE_RECORDS, _WIDTH, seed=1)
         caller.send("PUT", STREAM, {})
         caller.send("POST", f"{RECORDS}?history=true", made.body(past, "objects")[0])
-        for senders in (8,) if quick else (1, 8, 64):
+        for senders in (1, 8, 64):
             servers = [(amiss, amiss.url + RECORDS), (peer, f"{url}/records")]
             rounds = [[_round(*server, bodies, senders) for server in servers] for _ in range(2 * seconds - 1)]
             (ours, our_cpu), (theirs, their_cpu) = np.median(rounds, axis=0).tolist()

@@ -12,7 +12,8 @@ from benchmarks.speed import fleets, made, rig
 from benchmarks.speed.fleets import RECORDS, STREAM, Fleet, Measured
 
 COLUMNS = ("Amiss", "Against River", "Against rcf3", "p99, ms", "Amiss, µs", "Redis, µs", "Bytes to Redis")
-_OTHER_ONE_KEY_BATCHES = [(1000, 8, "objects"), (1000, 1, "rows"), (1000, 38, "rows"), (100, 8, "rows")]
+_ONE_KEY_BATCHES = [(1000, 8, "rows", 1), (1000, 8, "rows", 8), (1000, 8, "objects", 8), (1000, 1, "rows", 8)]
+_ONE_KEY_BATCHES += [(1000, 38, "rows", 8), (100, 8, "rows", 8)]
 
 
 def run(seconds: int, quick: bool) -> None:
@@ -26,10 +27,11 @@ def run(seconds: int, quick: bool) -> None:
     def row(batch: str, width: int, ours: Measured) -> None:
         table.row(batch, *cells(ours, width))
 
-    for records, width, form in [(1000, 8, "rows"), (1, 8, "rows")] + ([] if quick else _OTHER_ONE_KEY_BATCHES):
-        row(f"One key, {records:,} × {width} as {form}, eight senders", width, _one_key(records, width, form, seconds))
-    _many_keys(1000, 8, row, handed_over=True)
-    _many_keys(10_000, 1, row, handed_over=not quick)
+    for records, width, form, senders in _ONE_KEY_BATCHES[: 2 if quick else None]:
+        batch = f"One key, {records:,} × {width} as {form}, {senders} sender{'s' * (senders > 1)}"
+        row(batch, width, _one_key(records, width, form, senders, seconds))
+    for keys, width in [(1000, 8), (2000, 1)] + ([] if quick else [(10_000, 1)]):
+        _many_keys(keys, width, row, handed_over=not quick and keys != 2000)
 
 
 def cells(ours: Measured, width: int) -> tuple[object, ...]:
@@ -60,12 +62,12 @@ def rcf3_rate(width: int) -> float:
     return len(rows) / rig.seconds_of(lambda: list(map(forest.update_and_score, rows)), 3)
 
 
-def _one_key(records: int, width: int, form: str, seconds: int) -> Measured:
+def _one_key(records: int, width: int, form: str, senders: int, seconds: int) -> Measured:
     requests = max(200, 4000 // records)
     bodies = [made.body(rows, form)[0] for rows in np.split(made.mixture_rows(records * requests, width), requests)]
 
     def load() -> tuple[int, float, float]:
-        loads = [rig.wrk(amiss.url + RECORDS, bodies, rig.KEYED_JSON, seconds) for _ in range(3)]
+        loads = [rig.wrk(amiss.url + RECORDS, bodies, rig.KEYED_JSON, seconds, senders) for _ in range(3)]
         per_second, p99 = np.median(loads, axis=0).tolist()
         return fleets.counts(amiss)["records"] - len(past), records * per_second, p99
 
