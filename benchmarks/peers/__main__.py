@@ -12,7 +12,7 @@ from benchmarks.speed.rig import Table
 
 GROUPS = {5: 24, 10: 12, 30: 5, 100: 2, 500: 1}
 """By size, how many of each kind."""
-FIRST_HELD_OUT_SEED = 1000
+FIRST_HELD_OUT_SEED = 2000
 
 
 def score(kind, size, seed):
@@ -53,7 +53,7 @@ def main(tuning):
                     for part in (*parts, fault):
                         delays[part].append(delay)
     table = Table(
-        "Outliers", "", "Odd pods", "Found", "Median minutes", "Key-days", "False alerts", "In 1,000 key-days"
+        "Outliers", "", "Odd pods", "Found", "Share", "Median minutes", "Key-days", "False alerts", "In 1,000 key-days"
     )
     for part in [
         *sorted(days, key=lambda part: (part[0].isdigit(), " " not in part and part != "all")),
@@ -61,7 +61,9 @@ def main(tuning):
     ]:
         minutes = [delay for delay in delays[part] if delay is not None]
         falsely = [round(days[part]), false[part], 1000 * false[part] / days[part]] if days[part] else [""] * 3
-        table.row(part, len(delays[part]), len(minutes) / len(delays[part]), round(np.median(minutes)), *falsely)
+        table.row(
+            part, len(delays[part]), len(minutes), len(minutes) / len(delays[part]), round(np.median(minutes)), *falsely
+        )
 
 
 if __name__ == "__main__":

@@ -79,9 +79,30 @@ def _queue(random, load, age, factor):
     return random.negative_binomial(2, 2 / (2 + 20 * load * factor * _bursts(random, len(age), 2, 20, 5))).astype(float)
 
 
+def _writes(random, load, age, factor):
+    flushes = 1 + 3 * ((age + random.integers(15)) % 15 == 0)
+    return 2e6 * load * factor * flushes * random.lognormal(0, 0.5, len(age)) * _bursts(random, len(age), 1, 25, 4)
+
+
+def _failures(random, load, age, factor):
+    requests = random.poisson(600 * load) + 1
+    return random.binomial(requests, 0.02 * factor * _bursts(random, len(age), 2, 10, 10)) / requests
+
+
+def _threads(random, load, age, factor):
+    wanted = 40 * load**0.8 * factor * np.minimum(0.3 + age / 60, 1) * np.exp(_wander(random, len(age), 0.08, 30))
+    return 4 * np.ceil(wanted / 4)
+
+
+def _pauses(random, load, age, factor):
+    full_collections = 1 + 10 * (random.random(len(age)) < 0.005)
+    return (random.gamma(4, 0.05 * load * factor * (1 + 2 * np.exp(-age / 25))) * full_collections).cumsum()
+
+
 TUNED_ON = {"cpu": _cpu, "latency": _latency, "heap": _heap, "errors": _errors}
-HELD_OUT = {"requests": _requests, "connections": _connections, "cache": _cache, "queue": _queue}
-COUNTERS = ("requests",)
+TUNED_ON |= {"requests": _requests, "connections": _connections, "cache": _cache, "queue": _queue}
+HELD_OUT = {"writes": _writes, "failures": _failures, "threads": _threads, "pauses": _pauses}
+COUNTERS = ("requests", "pauses")
 
 
 def group(kind: str, size: int, seed: int) -> list[Pod]:

@@ -44,13 +44,13 @@ class Peers:
                 self._changed.remove(group)
 
     def next_peer(self) -> np.ndarray:
-        """By row, the next of its group, in a ring."""
+        """By row, the next of its group, in a ring. It runs backward, so a new key soon meets those born before it."""
         if self._changed:
             if (added := len(self._ledger.keys.used) - len(self._next_peer)) > 0:
                 self._next_peer = np.pad(self._next_peer, (0, added))
             for piece in in_pieces(self._changed, 1000):
                 for rows in (sorted(self._members[group]) for group in piece):
-                    self._next_peer[rows] = rows[1:] + rows[:1]
+                    self._next_peer[rows] = rows[-1:] + rows[:-1]
             self._changed.clear()
         return self._next_peer
 
