@@ -25,6 +25,7 @@ Write = tuple[Any, ...]
 # A step keeps Redis busy for some ten milliseconds. Lua takes at most 8,000 values at once.
 _STEP_BYTES, _STEP_VALUES = 2 * MIB, 4000
 _MOST_STEPS_AT_ONCE = 6
+_BUFFERS = (bytes, memoryview)
 
 
 class NotOwner(Exception):
@@ -115,7 +116,7 @@ def _steps(writes: Iterable[Write]) -> Iterator[list[Any]]:
             yield step
             step, size = [], 0
         step += _values(write)
-        size += sum(len(value) for value in write if isinstance(value, bytes))
+        size += sum(len(value) for value in write if isinstance(value, _BUFFERS))
     yield step
 
 

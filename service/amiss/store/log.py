@@ -18,7 +18,7 @@ def append(entry: bytes) -> Write:
 
 
 def store_page(number: int, page: bytes) -> Write:
-    return "page", number, page
+    return "page", number, memoryview(page)  # Redis's client sends a view as it is, and would copy bytes three times.
 
 
 def trim(position: int) -> Write:
