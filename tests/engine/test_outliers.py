@@ -290,7 +290,7 @@ def test_peers_may_be_set_and_unset_while_a_checkpoint_is_written():
 
 
 def test_a_new_key_finds_those_born_before_it_in_a_large_group():
-    pods = {name: (first, warming_up(420 - first, 0.1, 3 * HOUR)) for name, first in (("a", 30), ("b", 330))}
-    stored = comparing(warm_up=1000)
-    stored.feed(group(420, old=1100, **pods))
+    pods = {name: (first, warming_up(720 - first, 0.1, 3 * HOUR)) for name, first in (("a", 300), ("b", 600))}
+    batch, stored = group(720, old=1100, **pods), comparing()
+    stored.feed(part(batch, (batch.times - START) % 300 == 0))
     assert [alert["key"] for alert in of_kind(stored)] == ["a"]
