@@ -10,7 +10,7 @@ ifeq ($(filter-out run demo,$(MAKECMDGOALS)),)
 MAKEFLAGS += -j2
 endif
 
-.PHONY: run demo test test-fast lint openapi protobuf bench-setup redis valkey kubernetes node runtime development
+.PHONY: run demo test test-fast test-uncompiled lint openapi protobuf bench-setup redis valkey kubernetes node runtime development
 
 run: runtime redis
 	@exec $(BIN)/amiss serve
@@ -28,6 +28,10 @@ test-fast: development redis
 	$(BIN)/amiss compile
 	$(BIN)/pytest -n 2 --dist loadfile service tests/test_imports.py tests/test_settings.py tests/store tests/records \
 		tests/engine tests/maths --ignore tests/maths/training --ignore tests/maths/test_compiling.py
+
+# The detector's shorter tests, with the compiler off.
+test-uncompiled: development
+	$(BIN)/pytest -n 2 -p tests.support.uncompiled tests/maths/detector
 
 lint: development
 	$(BIN)/ruff check
