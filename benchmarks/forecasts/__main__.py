@@ -14,6 +14,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=30, help="made series of each kind")
     parser.add_argument("--keys", type=int, default=100_000, help="for the cost: a multiple of 500, at 128 KB each")
     parser.add_argument("--step", type=int, default=60, help="for the cost: seconds between a key's records")
+    parser.add_argument("--unevenness", type=float, default=0.1, help="for the cost: the share by which peers differ")
     given = parser.parse_args()
     if given.part in ("accuracy", "peers", "real") and not given.data:
         parser.error(f"{given.part} needs the data folder")
@@ -30,7 +31,7 @@ def main() -> None:
     elif given.part == "real":
         lines = list(filling.score_real(given.data, half))
     else:
-        lines = list(cost.compare(given.keys, given.step))
+        lines = list(cost.compare(given.keys, given.step, given.unevenness))
     print("\n".join(lines))
 
 

@@ -17,14 +17,14 @@ _HISTORY_DAYS, _LIVE_SECONDS = 7, 6 * 3600
 _MADE_KEYS, _GROUP, _FILLING_SHARE = 500, 50, 0.01
 
 
-def compare(keys: int, step: int) -> Iterator[str]:
-    """Every key has a ceiling and 49 peers, which differ by a tenth. One in a hundred fills within days.
+def compare(keys: int, step: int, unevenness: float) -> Iterator[str]:
+    """Every key has a ceiling and 49 peers, which differ by `unevenness`. One in a hundred fills within days.
 
     The keys' histories are copies of 500, each in memory of its own.
     """
     rng, names = np.random.default_rng(0), [f"{number // _GROUP},{number % _GROUP}" for number in range(keys)]
     base, swing, phase = rng.uniform([20, -10, 0], [50, 10, 1], (_MADE_KEYS // _GROUP, 3)).clip(0).repeat(_GROUP, 0).T
-    base *= rng.lognormal(0, 0.1, _MADE_KEYS)
+    base *= rng.lognormal(0, unevenness, _MADE_KEYS)
     fills = np.arange(_MADE_KEYS) % round(1 / _FILLING_SHARE) == 0
     slope = fills * (CEILING - base - swing) / rng.uniform(8, 12, _MADE_KEYS)
     added = {"ceiling": CEILING, "peers": ["disk"], "outliers": True}

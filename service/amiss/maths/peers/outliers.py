@@ -11,8 +11,10 @@ from amiss.maths.peers import youth
 from amiss.maths.peers.slots import compiled
 
 FEWEST_PEERS, MOST_PEERS = 3, 48
-SLOTS_TO_OPEN = 12
+SLOTS_TO_OPEN = 11
 
+_EVERY = 3
+"""A key without evidence against it is compared at one slot in so many, to save work."""
 _FIRST_PEERS = 5
 _WIDTH = 5
 """A key's level is the median of so many slots, which leaves out bursts and much of the noise."""
@@ -32,6 +34,8 @@ _LEEWAY = 1.25
 def judge(slots, standing, next_peer, row, j, reach, policy, room):
     """At the latest slot that enough peers have too, since some send later. Says if the standing changed."""
     own, held, means = standing[row, j], slots[row, j], room[0]
+    if reach == 1 and (int(held[at.NUMBER]) + row) % _EVERY and not own[at.EVIDENCE]:
+        return False
     # Two peers are enough to show that an outlier is one no longer.
     fewest, strictness = FEWEST_PEERS - int(own[at.IS_UNLIKE]), policy[3]
     for back in range(int(held[at.HELD])):

@@ -42,6 +42,11 @@ def expected(
     return standings
 
 
+def end_of(standings: np.ndarray) -> float:
+    """The time by which all these keys have warmed up."""
+    return SLOT_SECONDS * float(standings[..., WARM_FROM].max(initial=0))
+
+
 def is_as_expected(standing: np.ndarray, rows: np.ndarray, times: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The places of the records whose keys are warming up as their peers did."""
     warm_from = standing[:, 0, WARM_FROM][rows]

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from amiss.maths import detector, peers
-from amiss.maths.peers import warming
 from amiss.records.batch import Batch
 from amiss.records.cells import quote
 from amiss.records.faults import Fault
@@ -174,7 +173,7 @@ class BatchRun:
         is_history, next_peer = not self._mode & detector.ALERT, None
         if self._ledger.definition.settings.peers:
             next_peer, times = self._engine.peers.next_peer(), records.times_or(self._now)
-            records.modes[warming.is_as_expected(self._keys.peer_standing, rows, times, records.values)] |= WARMING
+            records.modes[self._engine.peers.warming_up(rows, times, records.values)] |= WARMING
         judged = self._ledger.advance(records, indices, self._now, self._now - status.downtime, is_history, next_peer)
         self.outcome.add_results(indices, judged.results)
         events = Events(self._engine, rows, judged, self._now, self._followed)

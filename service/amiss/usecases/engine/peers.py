@@ -26,6 +26,7 @@ class Peers:
         self._members: defaultdict[Hashable, set[int]] = defaultdict(set)
         self._groups: dict[int, Hashable] = {}
         self._next_peer, self._changed = np.zeros(0, np.int64), set[Hashable]()
+        self._all_warm = warming.end_of(ledger.keys.peer_standing[: len(ledger.keys.names)])
         self.add(ledger.keys.used.nonzero()[0])
 
     def add(self, rows: np.ndarray) -> None:
@@ -53,6 +54,12 @@ class Peers:
                     self._next_peer[rows] = rows[-1:] + rows[:-1]
             self._changed.clear()
         return self._next_peer
+
+    def warming_up(self, rows: np.ndarray, times: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """The places of the records whose keys are warming up as their peers did."""
+        if times.min() >= self._all_warm:
+            return rows[:0]
+        return warming.is_as_expected(self._ledger.keys.peer_standing, rows, times, values)
 
     def of(self, row: int) -> np.ndarray:
         """The rows of its group, with its own, in order."""
@@ -109,6 +116,7 @@ class Peers:
         is_counter = keys.states.is_counter[warm[0], -keys.d :]
         if (standings := warming.expected(keys.peer_standing[youngest], low, high, is_counter, times)) is not None:
             self._ledger.assign(rows, "peer_standing", standings)
+            self._all_warm = max(self._all_warm, warming.end_of(standings))
 
     def _group_of(self, key: str) -> Hashable:
         if self._ledger.definition.holds_series:
