@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from amiss.maths.detector import peaks, statistics, tuning
 from amiss.maths.detector.baseline import MARGIN, Expectation, expect
 from amiss.maths.detector.compiled import compiled
@@ -45,7 +47,8 @@ def carry_over(field: Field, before: Before, time: float, expectation: Expectati
         field.statistics,
         field.baseline.transform,
     )
-    expect(baseline, field.level, field.history, predictor.time, expectation)
+    # A key that started from a peer has no latest record yet.
+    expect(baseline, field.level, field.history, predictor.time if predictor.time < np.inf else time, expectation)
     # A residual r becomes factor * r + shift.
     factor, shift = 1.0, 0.0
     if baseline.is_fitted and before.one_scale_up > before.centre:

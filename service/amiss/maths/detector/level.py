@@ -81,7 +81,7 @@ def trend_of(level: Level) -> float:
         lower, upper = slopes[place] if rank == 1 else lower, slopes[place] if rank == SLOPES - 2 else upper
         median = slopes[place] if rank == SLOPES // 2 else median
     slope = steady_slope(np.float64(lower), np.float64(median), np.float64(upper))
-    return slope * clip(abs(slope) * SLOPES * tuning.TREND_BUCKETS / (level.scale + 1e-300) - 1.5, 0.0, 1.0)
+    return slope * clip(abs(slope) * SLOPES * tuning.TREND_BUCKETS / (level.scale + 1e-30) - 1.5, 0.0, 1.0)
 
 
 @compiled
