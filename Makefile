@@ -19,9 +19,10 @@ demo: runtime redis
 	@exec $(BIN)/amiss demo
 
 # In CI, a test fails if it lacks a program. Elsewhere it is skipped.
+# Many tests wait for a server, so it takes four processes to keep two cores busy.
 test: development redis $(if $(CI),kubernetes node)
 	$(BIN)/amiss compile
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder
 
 # The maths, readers, engine and store, less the slowest fits. They need no browser.
 test-fast: development redis

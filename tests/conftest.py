@@ -18,6 +18,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The files that take longest start first, so that no process is left to finish one alone."""
+    items.sort(key=lambda item: item.path.parent.name not in ("server", "integrations", "console"))
+
+
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
     """`amiss serve` as a newcomer runs it: two workers and a private Redis."""
