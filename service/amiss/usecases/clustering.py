@@ -27,15 +27,15 @@ def of_records(
 ) -> Task:
     choice = choose_fields(table, limits, fields, exclude, coordinates=True)
     points, faults = read_values(table, choice.fields, limits)
-    missing = np.isnan(points)
+    lacks_any = (missing := np.isnan(points)).any(axis=1)
     incomplete = {
         index: Fault(choice.fields[missing[index].argmax()], "the value is missing")
-        for index in np.flatnonzero(missing.any(axis=1)).tolist()
+        for index in np.flatnonzero(lacks_any).tolist()
         if index not in faults
     }
     way_out = "every point needs a number in every field, so mend or remove it, or exclude the field"
     refuse_faults(faults, way_out)  # Any that are left are of lines that are no records.
-    kept = np.flatnonzero(~missing.any(axis=1))
+    kept = np.flatnonzero(~lacks_any)
     if not (skip_incomplete and len(kept)):
         refuse_faults(incomplete, way_out + ", or set skip_incomplete" * bool(len(kept)))
     warnings = left_out_warnings(table, [] if fields else choice.ignored, exclude)

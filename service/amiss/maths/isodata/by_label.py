@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from amiss.maths.blocks import blocks
 from amiss.maths.compiling import cached_njit, plain
 
 
@@ -20,9 +19,17 @@ def offsets(points: np.ndarray, centers: np.ndarray, labels: np.ndarray) -> np.n
 def squared_errors(points: np.ndarray, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Each point's squared distance (n,) from its centre."""
     errors = np.empty(len(points))
-    for block in blocks(*points.shape):
-        errors[block] = squares(offsets(points[block], centers, labels[block]))
+    _square_offsets(errors, plain(points), plain(centers), plain(labels, np.intp))
     return errors
+
+
+@cached_njit(_nrt=False, fastmath={"reassoc"})
+def _square_offsets(errors: np.ndarray, points: np.ndarray, centers: np.ndarray, labels: np.ndarray) -> None:
+    for at in range(len(points)):
+        error, point, center = 0.0, points[at], centers[labels[at]]
+        for field in range(len(point)):
+            error += (point[field] - center[field]) ** 2
+        errors[at] = error
 
 
 def offset_sums(points: np.ndarray, centers: np.ndarray, labels: np.ndarray) -> np.ndarray:
