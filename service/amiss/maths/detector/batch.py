@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from amiss.maths.compiling import plain
 from amiss.maths.detector import alarms, loop, scoring
 from amiss.maths.detector.alerts import EXTENT, Result
 from amiss.maths.detector.arrivals import LIVE
@@ -47,7 +48,7 @@ def advance(
     (n,) says which records may alert. `pause` is called between groups of refits.
     """
     n, d = values.shape
-    rows = _plain(rows, np.int64)
+    rows = plain(rows, np.int64)
     # Compiled code checks no bounds.
     if d != states.width or len(rows) != n or (n and not 0 <= rows.min() <= rows.max() < len(states)):
         raise ValueError("the records do not fit the states")
@@ -57,12 +58,12 @@ def advance(
         raise ValueError("the settings need a model's p-value for each record")
     records = loop.Records(
         rows,
-        _plain(_NOTHING if times is None else times, np.float64),
-        _plain(values, np.float64),
+        plain(_NOTHING if times is None else times),
+        plain(values),
         np.full(n, modes, np.uint8),
         np.zeros(n, np.int64) if policies is None else policies[rows].astype(np.int64),
-        _plain(_NOTHING if model_p_values is None else model_p_values, np.float64),
-        np.ones(n, bool) if allowed is None else _plain(allowed, bool),
+        plain(_NOTHING if model_p_values is None else model_p_values),
+        np.ones(n, bool) if allowed is None else plain(allowed, bool),
     )
     judged = 1 if settings.follows_model else d
     results, shown = np.zeros(n, Result.dtype), np.zeros((EXTENT + 1, n, d))
@@ -112,11 +113,6 @@ _shared_work = lru_cache(16)(work_for)
 @cache
 def _room() -> tuple[np.ndarray, np.ndarray]:
     return np.zeros(1, Grid.dtype), np.zeros(1, Expectation.dtype)
-
-
-def _plain(array: np.ndarray, dtype: type) -> np.ndarray:
-    """Any other kind of array would have the loop compiled again."""
-    return array if array.dtype == dtype and array.flags.carray else np.array(array, dtype, order="C")
 
 
 def _events(

@@ -67,7 +67,7 @@ def _read_all_typed(text: bytes, start: int, end: int, limits: Limits) -> list[P
     if any(before - after >= LONGEST_TEXT for after, before in spans):
         return []
     # The last goes first, since it fails if the bracket at `end` is another list's.
-    read = (read_typed(b"[%b]" % memoryview(text)[after + 1 : before]) for after, before in spans[::-1])
+    read = (read_typed(b"[%b]" % text[after + 1 : before]) for after, before in spans[::-1])
     pieces = within_limits(takewhile(bool, read), limits)  # type: ignore[arg-type]
     return pieces[::-1] if len(pieces) == len(spans) else []
 
