@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.detection.fit import Suites
-from benchmarks.detection.plain import caught, with_plain_faults
+from benchmarks.detection.plain import caught
 from benchmarks.detection.replay import opened, opening_rows, replay, settings_for
 from benchmarks.detection.suites import SUITES, TOLERANCE, Series, alert_f1, nab_score, nab_tally, tally
 from benchmarks.detection.verdicts import openings_with_verdicts
@@ -98,11 +98,13 @@ def nab(runs: Runs) -> float:
 
 
 def plain_row(suites: Suites, classifier_for: ClassifierFor) -> Row:
-    totals = {}
-    for suite, all_series in suites.items():
-        for place, series in enumerate(all_series):
-            if series.values.shape[1] == 1 and (faulty := with_plain_faults(series, seed=place)):
-                results = replay(faulty[1], settings_for(series, classifier=classifier_for(suite, place)))
-                totals[suite] = totals.get(suite, 0) + caught(faulty[0], opening_rows(results))
-    totals["all"] = sum(totals.values())
-    return {suite: f"{hits} of {count}, {hits / count:.1%}" for suite, (hits, count) in totals.items()}
+    totals = {
+        suite: sum(
+            caught(series, place, settings_for(series, classifier=classifier_for(suite, place)))
+            for place, series in enumerate(all_series)
+        )
+        for suite, all_series in suites.items()
+        if all_series[0].values.shape[1] == 1
+    }
+    totals["the labelled suites"] = sum(total for suite, total in totals.items() if suite != "machines")
+    return {suite: f"{hits} of {count}, {hits / count:.1%}" for suite, (hits, count) in totals.items() if count}

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.detection.made.kit import DAY, HOUR, MINUTE, Incident, Situation
+from amiss.maths.detector import Settings
+from benchmarks.detection.made.kit import DAY, HOUR, MINUTE, Incident, Situation, rows
+from benchmarks.detection.replay import opening_rows, replay
 from benchmarks.detection.suites import Series
 
 _FIRST_DAY, _LAST_DAY, _DAYS_APART = 9, 37, 3.5
@@ -25,7 +27,7 @@ def with_plain_faults(series: Series, seed: int, outages: float = 0) -> tuple[Si
         begins = times[0] + (day + random.random()) * DAY
         ends = begins + 25 * MINUTE * (4 * HOUR / (25 * MINUTE)) ** random.random()
         start, end, before, after = np.searchsorted(times, [begins, ends, begins - 2 * HOUR, ends + HOUR])
-        if end - start < 3 or labels[before:after].any():
+        if end - start < 3 or start < series.history or labels[before:after].any():
             continue
         first = np.searchsorted(times, begins - 14 * DAY)
         is_alike = (times[first:start] - begins + HOUR) % DAY <= ends - begins + 2 * HOUR
@@ -44,7 +46,11 @@ def with_plain_faults(series: Series, seed: int, outages: float = 0) -> tuple[Si
     return (Situation(times, values, faults, settled=np.inf), changed) if faults else None
 
 
-def caught(situation: Situation, openings: np.ndarray) -> np.ndarray:
-    """The faults in which an alert opened, and all of them."""
-    hits = [((openings >= fault.start) & (openings < fault.end)).any() for fault in situation.incidents]
-    return np.array([sum(hits), len(hits)])
+def caught(series: Series, seed: int, settings: Settings) -> np.ndarray:
+    """The faults in which an alert opened, and all of them. Each is put into the clean series by itself."""
+    faulty, hits = with_plain_faults(series, seed), []
+    for fault in faulty[0].incidents if faulty else ():
+        values = np.vstack([series.values[: fault.start], faulty[1].values[rows(fault)]])
+        results = replay(replace(series, values=values, times=series.times[: fault.end]), settings)
+        hits.append((opening_rows(results) >= fault.start).any())
+    return np.array([sum(hits), len(hits)], int)
