@@ -48,15 +48,15 @@ def of_situation(situation: Situation, series: Series, settings: Settings) -> Ex
 
 @lru_cache(2)
 def _work(d: int):
-    return work_for(d, journal_rows=400_000)
+    return work_for(d, log_rows=400_000)
 
 
 def _examples(series: Series, windows: np.ndarray, settled: int, settings: Settings) -> Examples:
     n, d = series.values.shape
     work = _work(d)
-    work.alarms.journal_length[0] = 0
+    work.alarms.log_length[0] = 0
     replay(series, settings, work)
-    journal = work.alarms.journal[: work.alarms.journal_length[0]]
+    feature_log = work.alarms.feature_log[: work.alarms.log_length[0]]
 
     bag_of = len(windows) + np.arange(n) // (_QUIET_STRETCH if series.history else max(n // 32, _QUIET_STRETCH))
     bag_of[:settled] = -1
@@ -64,9 +64,9 @@ def _examples(series: Series, windows: np.ndarray, settled: int, settings: Setti
         bag_of[max(first - TOLERANCE, 0) : last + _AFTERMATH] = -1
     for bag, (first, last) in enumerate(windows):
         bag_of[max(first, 0) : last + 1] = bag
-    bags = bag_of[journal[:, 0].astype(int)]
-    kept = np.flatnonzero((bags >= 0) & ((bags < len(windows)) | (journal[:, 2] < _STALE_EPISODE)))
-    return _shortlisted(journal[kept, 3:], bags[kept], len(windows), settings)
+    bags = bag_of[feature_log[:, 0].astype(int)]
+    kept = np.flatnonzero((bags >= 0) & ((bags < len(windows)) | (feature_log[:, 2] < _STALE_EPISODE)))
+    return _shortlisted(feature_log[kept, 3:], bags[kept], len(windows), settings)
 
 
 def _shortlisted(features: np.ndarray, bags: np.ndarray, incident_bags: int, settings: Settings) -> Examples:

@@ -43,7 +43,7 @@ WEIGHTS = {
 }
 WEIGHTS |= {SERVICES: (8, 2), "plain": (22, 0), "composed": (2.5, 2), "everyday": (12, 6), "varied": (12, 6)}
 WEIGHTS |= {"workloads": (6, 4), "long": (10, 6), "short": (6, 4), "young": (2.5, 2), "noise": (0, 12)}
-_DOUBTS = 0.03, 0.005  # Public labels mark some incidents that no value shows, and miss some that are plain.
+_LABEL_NOISE = 0.03, 0.005  # Public labels mark some incidents that no value shows, and miss some that are plain.
 # The fields, seconds between records, and records of each shape of noise.
 _NOISES = ((1, 60, 60_000), (8, 60, 12_000), (1, 15, 20_000), (1, 300, 15_000), (1, 3600, 3000), (8, 300, 3000))
 _LABELLED_IN_WINDOWS = ("nab", "cloud", "skab", SERVICES)  # An incident may show only late in its label.
@@ -81,9 +81,9 @@ def fit(parts: list[Part], is_used: Callable[[Part], bool], recipe: Recipe) -> d
     is_incident = np.concatenate([part.examples.is_incident for part in used])[is_first]
     owners = np.repeat(np.arange(len(used)), [len(part.examples.bags) for part in used])[is_first]
     weights = np.array([WEIGHTS[part.source] for part in used])[owners, 1 - is_incident]
-    doubts = np.array([part.source == part.suite for part in used])[owners] * np.take(_DOUBTS, 1 - is_incident)
+    noise = np.array([part.source == part.suite for part in used])[owners] * np.take(_LABEL_NOISE, 1 - is_incident)
     features = np.vstack([part.examples.features for part in used])
-    return fit_networks(Bags(features, np.flatnonzero(is_first), is_incident, weights, doubts), recipe)
+    return fit_networks(Bags(features, np.flatnonzero(is_first), is_incident, weights, noise), recipe)
 
 
 def first_half(series: Series) -> Series:

@@ -27,7 +27,7 @@ class Bags(NamedTuple):
     starts: np.ndarray  # (b,) each bag's first row, as are the rest
     is_incident: np.ndarray
     weights: np.ndarray
-    doubts: np.ndarray
+    noise: np.ndarray
     """The chance that a bag's label says nothing of its features. Such a bag cannot pull the fit far."""
 
 
@@ -50,9 +50,9 @@ def _forward(weights: list[np.ndarray], features: np.ndarray) -> tuple[np.ndarra
 
 def _gradients(weights: list[np.ndarray], features: np.ndarray, bags: Bags, batch: np.ndarray) -> list[np.ndarray]:
     first, second, odds = _forward(weights, features)
-    signs, doubts = np.where(bags.is_incident[batch], np.float32(1), np.float32(-1)), bags.doubts[batch]
+    signs, noise = np.where(bags.is_incident[batch], np.float32(1), np.float32(-1)), bags.noise[batch]
     right = 1 / (1 + np.exp(-(signs * odds).clip(-30, 30)))
-    pull = -signs * (1 - right) * (1 - doubts) * right / (doubts + (1 - doubts) * right) * bags.weights[batch] / _BATCH
+    pull = -signs * (1 - right) * (1 - noise) * right / (noise + (1 - noise) * right) * bags.weights[batch] / _BATCH
     on_second = pull[:, None] * weights[4] * (second != 0)
     on_first = on_second @ weights[2].T * (first != 0)
     return [
@@ -93,7 +93,7 @@ def _fit_network(bags: Bags, recipe: Recipe, random: np.random.Generator) -> dic
     weights = [part.astype(np.float32) for part in weights]
     means, squares, steps = [0 * part for part in weights], [0 * part for part in weights], 0
     bags = bags._replace(
-        weights=(bags.weights / bags.weights.mean()).astype(np.float32), doubts=bags.doubts.astype(np.float32)
+        weights=(bags.weights / bags.weights.mean()).astype(np.float32), noise=bags.noise.astype(np.float32)
     )
     sizes = np.diff(bags.starts, append=len(features))
     for epoch in range(recipe.epochs):

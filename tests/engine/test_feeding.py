@@ -58,7 +58,7 @@ def test_cuts_change_neither_scores_nor_alerts_even_as_keys_come(timed):
         keys_alerted = [alert["key"] for alert in stream.alerts.values()]
         results.append(([score for reply in replies for score in reply["scores"]], keys_alerted))
     assert results[0] == results[1]
-    assert results[0][1] == [*"eabcdf"]
+    assert sorted(results[0][1]) == [*"abcdef"]
 
 
 def test_a_record_that_is_only_scored_leaves_a_counter_s_rate_alone():

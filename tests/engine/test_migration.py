@@ -95,7 +95,7 @@ def test_every_key_of_format_3_keeps_its_records_its_extremes_and_its_open_alert
             held = [now["recent"][at] for at in ((starts - off <= time) & (time <= ends + off)).nonzero()[0]]
             for field, value in old["values"].items():
                 least, most = ([each.get(edge, each["values"])[field] for each in held] for edge in ("least", "most"))
-                room = 0.01 * (max(most) - min(least)) + 1e-3
+                room = 0.01 * (max(most) - min(least)) + max(1e-3, 4e-6 * abs(value))  # A bucket keeps 18 bits.
                 assert min(least) - room <= value <= max(most) + room
 
 

@@ -104,7 +104,7 @@ def _irregular_habit(random, n):
     """Bursts, dips, spells or a sawtooth, as factors. Also returns the records in which it has come five times."""
     if random.random() < 0.25:
         grown = random.gamma(random.uniform(1, 20), size=n).cumsum()
-        length = 10 ** random.uniform(0.8, 2.3)
+        length = min(10 ** random.uniform(0.8, 3.2), n / 8)
         return 1 + random.uniform(0.2, 3) * (grown / grown[-1] * n / length % 1), 5 * length
     starts = np.flatnonzero(random.random(n) < max(10 ** random.uniform(-3.2, -1.7), 20 / n))
     factors, sign = np.ones(n), random.choice([1, 1, 1, -1])
@@ -124,7 +124,7 @@ def _irregular_habit(random, n):
 
 def _noise(random):
     """A function from a level to noisy values."""
-    size, unit, kind = 10 ** random.uniform(-2, -0.6), 10 ** random.uniform(-2, 6), random.integers(7)
+    size, unit, kind = 10 ** (-0.6 - 2.6 * random.random() ** 1.5), 10 ** random.uniform(-2, 6), random.integers(7)
     memory, count, freedom = random.choice([0, 0, 0.5, 0.85]), 10 ** random.uniform(-1.2, 3.5), random.uniform(2.5, 6)
     return [
         lambda level: unit * np.abs(level + size * np.median(level) * wander(random, len(level), memory)),

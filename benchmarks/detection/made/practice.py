@@ -106,6 +106,26 @@ def weekly_job(random):
     return kit.Situation(times, values, settled=14 * DAY, tolerated=0)
 
 
+def emptied_now_and_then(random):
+    """A total that grows smoothly and is reset, such as a log that is rotated. By the fourth time it is a habit."""
+    times = kit.clock(random, 14)
+    period = random.choice([6, 12, 24, 24, 24]) * 3600
+    cycles = (times + random.choice([0, random.uniform(0, period)])) // period
+    total = random.gamma(10 ** random.uniform(-0.5, 1.5), size=len(times)).cumsum()
+    values = total - total[np.searchsorted(cycles, cycles)]
+    return kit.Situation(times, values + random.choice([0, 0.1, 3]) * values.max(), settled=3.2 * period, tolerated=0)
+
+
+def fills_steadily(random):
+    """A level that grows in a straight line, from nothing or from where it was left."""
+    times = kit.clock(random, 16, [60, 60, 300])
+    values = random.gamma(10 ** random.uniform(-0.5, 1.5), size=len(times)).cumsum()
+    values += random.choice([0, 0, 0.1, 1]) * values[-1] + random.normal(
+        0, random.choice([0, 3]) * values[-1] / len(times), len(times)
+    )
+    return kit.Situation(times, values, settled=0, tolerated=0)
+
+
 def growing_product(random):
     """Traffic grows by 2% a day, which is no news. Losing half of it is."""
     times = kit.clock(random, 35, [300])
@@ -207,6 +227,8 @@ LONG_KINDS = (
     spikes_now_and_then,
     run_in_long_tailed_noise,
     weekly_job,
+    fills_steadily,
+    emptied_now_and_then,
     growing_product,
     wandering_level,
 )

@@ -20,13 +20,13 @@ GOLDEN = ROOT / "tests/data/features.json"
 
 def features_of_a_fault():
     """Of the fifth record of a fault. After a change to the features, fit again and run this file to store them."""
-    times, work = MONDAY + np.arange(0, 4 * DAY, 300), work_for(2, journal_rows=1000)
+    times, work = MONDAY + np.arange(0, 4 * DAY, 300), work_for(2, log_rows=1000)
     values = np.column_stack([traffic(times), noise(len(times))])
     values[-150:, 0] *= np.linspace(0.8, 0, 150) ** 2
     Key(2, classifier=np.zeros(1, classifier.Network.dtype), policy={"sensitivity": "low"}).post(
         values, times, work=work
     )
-    (row,) = (row for row in work.alarms.journal if (row[0], row[1]) == (len(times) - 146, 0))
+    (row,) = (row for row in work.alarms.feature_log if (row[0], row[1]) == (len(times) - 146, 0))
     return dict(zip(FEATURES, row[3:].astype(float).round(3).tolist(), strict=True))
 
 

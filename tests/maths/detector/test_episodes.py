@@ -31,7 +31,9 @@ def test_a_lasting_change_far_beyond_a_messy_past_alerts(step, age, shape):
             "walk": random.normal(0, 1, age + 10).cumsum(),
         }[shape]
         values[age:] += 10 * np.ptp(values)
-        assert Key(1, step).post(values).alerting[-1]
+        results = Key(1, step).post(values)
+        assert results.alerting[-1]
+        assert openings(results)[-1] >= age
 
 
 @pytest.mark.parametrize("step", [1, 15, 60, 300])
@@ -59,7 +61,7 @@ def test_a_change_that_stays_is_accepted_after_adapt_after_and_is_then_the_norma
     values[1000:] += 100
     values[2500:2510] -= 100
     results = Key(adapt_after=2 * HOUR).post(values)
-    assert [index // 10 for index in openings(results)] == [100, 250]
+    assert openings(results) == [1000, 2500]
     assert (closed(results)[0].index, closed(results)[0].reason) == (1120, "adapted")
     assert abs(results.expected[1122:2500] - 200).max() < 3
 
@@ -172,7 +174,7 @@ def test_every_outage_of_a_target_alerts_and_a_lasting_change_is_accepted():
     for start, length in zip(starts, [3, 300, 20, 20, 3000], strict=True):
         values[start : start + length] = 0
     results = Key().post(values)
-    assert [index // 10 * 10 for index in openings(results)] == starts
+    assert openings(results) == starts
     assert [each.reason for each in closed(results)] == ["recovered"] * 4 + ["adapted"]
 
 
@@ -192,7 +194,7 @@ def test_a_flip_to_the_other_side_is_news(rise):
     values[600:700] += rise
     values[700:800] = 0
     results = Key().post(values)
-    assert [index // 10 for index in openings(results)] == [60, 70]
+    assert openings(results) == [600, 700]
     assert results.alerting[600:800].all()
 
 

@@ -69,6 +69,16 @@ def test_going_back_to_the_long_standing_level_is_no_news_and_a_relapse_is(facto
     assert [each.reason for each in closed(results)][-2:] == ["adapted", "recovered"]
 
 
+@pytest.mark.parametrize("step", [300, HOUR])
+@pytest.mark.parametrize("factor", [0.2, 0.5, 2, 4])
+def test_a_lasting_change_of_traffic_is_one_incident_and_blinds_nothing(step, factor):
+    times = MONDAY + np.arange(0, 45 * DAY, step)
+    values, day = traffic(times), DAY // step
+    values[22 * day + day // 2 :] *= factor
+    values[38 * day + day // 2 :][: day // 8] *= 0.5
+    assert [index // day for index in after(15, Key().post(values, times), step)] == [22, 38]
+
+
 def test_a_latency_that_triples_in_a_week_alerts():
     values = noise(21 * 288, spread=5)[:, 0] * np.interp(np.arange(21 * 288), [14 * 288, 21 * 288], [1, 3])
     assert 14 * 288 < openings(Key(step=300).post(values))[0] < 16 * 288
@@ -109,6 +119,7 @@ def test_a_frozen_key_keeps_its_baseline_however_long_it_is_frozen():
 def test_a_fleets_refits_are_spread_over_the_day():
     keys, n = 100, 700
     states, times = States.fresh(keys, 1), np.repeat(MONDAY + 600.0 * np.arange(n), keys)
-    advance(states, Key().settings, np.tile(np.arange(keys), n), times, noise(keys * n))
+    states.seed(slice(None), [f"web-{number}" for number in range(keys)])
+    advance(states, Key().settings, np.tile(np.arange(keys), n), times, np.ones((keys * n, 1)))
     _, in_one_bucket = np.unique(states.fields["baseline"]["valid_until"], return_counts=True)
     assert in_one_bucket.max() <= 6

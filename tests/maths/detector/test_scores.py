@@ -68,8 +68,7 @@ def test_units_change_no_flag_and_no_alert(unit):
     plain, scaled = Key(2).post(values), Key(2).post(values * [1, unit])
     assert openings(plain) == openings(scaled) == [3000]
     assert (plain.flags == scaled.flags).all()
-    # The history keeps a bucket's extremes to three digits, which round differently in other units.
-    np.testing.assert_allclose(scaled.scores[200:] - np.log(unit), plain.scores[200:], atol=0.05, rtol=0.03)
+    np.testing.assert_allclose(scaled.scores[200:] - plain.scores[200:], np.log(unit), atol=0.05)
 
 
 def test_small_changes_of_a_large_value_are_seen():

@@ -69,7 +69,7 @@ def test_normal_accepts_the_present_level_at_once(seed, lasted):
     assert not results.alerting.any()
     assert abs(results.expected[:, 0] - 400).max() < 20
     # Noise is at first taken to have grown with the level, as it mostly does. A few records cannot show otherwise.
-    assert (results.high - results.low)[:, 0].max() < 4 * 45
+    assert (results.high - results.low)[5:, 0].max() < 3 * 45
     assert (results.high - results.low)[200:, 0].max() < 70
 
 

@@ -6,7 +6,8 @@
     classifier  features -> the log odds of an incident           features, classifier, alarms
     alerts      each field's episode, and its key's alert         episodes, verdicts, alerts
 
-`loop.py` takes a record through them, `state.py` has all that they keep, and `tuning.py` their numbers.
+`loop.py` takes a record through these stages, and `learning.py` then learns it. `state.py` has all that they keep, and
+`tuning.py` their numbers. Callers need only the types in `contract.py` and the functions that are exported here.
 
 >>> import numpy as np
 >>> values = np.random.default_rng(0).normal(50, 1, (500, 1))

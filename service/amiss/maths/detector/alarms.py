@@ -11,34 +11,34 @@ from amiss.maths.detector import history as buckets
 from amiss.maths.detector.arrivals import TEACH
 from amiss.maths.detector.baseline import Expectation
 from amiss.maths.detector.classifier import Network, log_odds
-from amiss.maths.detector.compiled import clip, compiled
+from amiss.maths.detector.compiled import clip, compiled, inlined
 from amiss.maths.detector.learning import read_open_bucket
 from amiss.maths.detector.reading import FARTHEST, Context, Reading
 from amiss.maths.detector.state import Field
 
-JOURNAL_COLUMNS = 3 + len(features.FEATURES)
+LOG_COLUMNS = 3 + len(features.FEATURES)
 _BROAD_FROM, _BROAD_TO = 0.7, 2.5  # The suspicions between which a field adds to the breadth.
-_ECHOES = 6
+_MOST_REPEATS = 6
 
 
 class Work(NamedTuple):
     features: np.ndarray
     units: np.ndarray
-    journal: np.ndarray
-    """For fitting, a row for each question: the record's index, the field, its episode's records, and the features."""
-    journal_length: np.ndarray
+    feature_log: np.ndarray
+    """For fitting. Each row has a record's index, the field, its episode's records, and the features."""
+    log_length: np.ndarray
 
 
-@compiled
+@inlined
 def observe(fields: Sequence[Field], readings: Sequence[Reading], context: Context, expectation: Expectation) -> int:
-    """Moves every statistic on. Returns the most suspicious field."""
+    """Updates every statistic. Returns the field that is farthest past its gates."""
     d, breadth, worst = len(fields), 0.0, 0
     for j in range(d):
         field, reading = fields[j], readings[j]
         if not reading.is_judged:
             continue
         learns = context.mode & TEACH != 0 and not field.episode.side
-        statistics.observe(field.statistics, field.peaks, field.predictor, reading, field.baseline.height_unit, learns)
+        statistics.observe(field.statistics, field.peaks, field.predictor, reading, field.baseline, learns)
         statistics.set_signed(
             field.peaks, peaks.RELATION, reading.conditional * (reading.is_related or not reading.is_scored)
         )
@@ -67,8 +67,8 @@ def _look_at_buckets(field: Field, reading: Reading, expectation: Expectation) -
 
 
 @compiled
-def is_suspect(field: Field, reading: Reading, is_worst: bool) -> bool:
-    """What all fields show together is held only against the most suspicious of them."""
+def passes_gate(field: Field, reading: Reading, is_worst: bool) -> bool:
+    """Whether a statistic is past its gate and has grown. Those of the whole key count only for its worst field."""
     held, has_grown = field.peaks, False
     if not reading.is_scored or reading.suspicion <= (0.5 if is_worst else 1.0):
         return False
@@ -80,7 +80,7 @@ def is_suspect(field: Field, reading: Reading, is_worst: bool) -> bool:
 
 
 @compiled
-def weigh(
+def classify(
     field: Field,
     reading: Reading,
     j: int,
@@ -92,16 +92,16 @@ def weigh(
     expectation: Expectation,
 ) -> None:
     """Sets the reading's alarm if the odds of an incident are high enough."""
-    may_start = not field.episode.side or episodes.could_be_news(field, reading, context.time)
-    line, size = work.journal_length[0], episodes.size_of(field, reading)
+    may_start = not field.episode.side or episodes.could_supersede(field, reading, context.time)
+    line, size = work.log_length[0], episodes.size_of(field, reading)
     own_side = 1 if size > 0 or (size == 0 and reading.error >= 0) else -1
-    if not (may_start or line < len(work.journal)):
+    if not (may_start or line < len(work.feature_log)):
         return
     usual = episodes.usual_size(field, own_side)
-    # A collector repeats an ordinary sample for a while if no new one comes. That is no new evidence.
+    # A collector repeats an ordinary sample for a while if no new one comes. Such a repeat shows nothing new.
     if (
         not reading.changed
-        and field.predictor.repeats < _ECHOES
+        and field.predictor.repeats < _MOST_REPEATS
         and field.predictor.idle < 0.05
         and abs(size) < 2 * usual
     ):
@@ -112,12 +112,12 @@ def weigh(
     features.gather(work.features, field, reading, side, max(worst, reading.suspicion), d)
     if may_start and not reading.alarm and log_odds(classifier, work.features, work.units) >= context.threshold:
         reading.alarm = side
-    if line < len(work.journal):
-        work.journal[line, 0], work.journal[line, 1] = context.index, j
-        work.journal[line, 2] = field.episode.records if field.episode.side else 0
+    if line < len(work.feature_log):
+        work.feature_log[line, 0], work.feature_log[line, 1] = context.index, j
+        work.feature_log[line, 2] = field.episode.records if field.episode.side else 0
         for place in range(len(work.features)):
-            work.journal[line, 3 + place] = work.features[place]
-        work.journal_length[0] += 1
+            work.feature_log[line, 3 + place] = work.features[place]
+        work.log_length[0] += 1
 
 
 @compiled
@@ -133,19 +133,19 @@ def _side_of(field: Field, own_side: int) -> int:
 
 
 @compiled
-def weigh_verdicts(field: Field, reading: Reading, time: float) -> None:
+def apply_verdicts(field: Field, reading: Reading, time: float) -> None:
     """The like of an alert that was called real starts an episode, as does much more than one that was called noise."""
     size = episodes.size_of(field, reading)
     side = 1 if size > 0 else -1
     peaks_out = abs(size) / episodes.usual_size(field, side)
-    if peaks_out > 1.5 and (not field.episode.side or episodes.could_be_news(field, reading, time)):
+    if peaks_out > 1.5 and (not field.episode.side or episodes.could_supersede(field, reading, time)):
         opinion = verdicts.opinion(field.verdicts, episodes.change_of(field, reading), time, time, 0.0)
         if opinion == verdicts.CONFIRMED or (opinion == verdicts.UNLIKE_NOISE and peaks_out > 3):
             reading.alarm = side
 
 
 @compiled
-def weigh_model(field: Field, reading: Reading, context: Context, false_alarm_rate: float) -> None:
+def apply_model(field: Field, reading: Reading, context: Context, false_alarm_rate: float) -> None:
     """A followed model's very low p-value starts an episode, unless the key often has such scores."""
     is_rare = context.relies_on_model or (
         reading.is_judged and reading.standardised > 1.2 * peaks.ranked(field.peaks, peaks.RESIDUAL, peaks.EVENTS)

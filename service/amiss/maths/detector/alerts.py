@@ -1,4 +1,4 @@
-"""A key's alert: which of its fields' episodes are announced, and when the alert opens, rises, gives way and closes."""
+"""A key's alert: which of its fields' episodes fire, and when the alert opens, rises, is superseded and closes."""
 
 import math
 from collections.abc import Sequence
@@ -37,7 +37,7 @@ class Result(Struct):
 
 @compiled
 def is_opening(alert: Alert, time: float) -> bool:
-    """Whether the alert is so new that another episode is part of the same news."""
+    """Whether the alert is so new that another episode joins it, and does not supersede it."""
     is_young = alert.age < tuning.OPENING_RECORDS and time - alert.opened_time < tuning.OPENING_SECONDS
     return alert.state != AlertState.INACTIVE and is_young
 
@@ -63,30 +63,30 @@ def advance(
     if alert.state == AlertState.REHEARSING and wanted == AlertState.FIRING:
         _close(alert, fields, Reason.RECOVERED, context, result, shown)
         for j in range(len(fields)):
-            fields[j].episode.is_announced = False
+            fields[j].episode.is_firing = False
     is_active, any_out = alert.state != AlertState.INACTIVE, False
     for j in range(len(fields)):
-        any_out |= readings[j].is_out and (fields[j].episode.is_announced or bands.side_left(fields[j]) != 0)
+        any_out |= readings[j].is_out and (fields[j].episode.is_firing or bands.side_left(fields[j]) != 0)
     count_strike(alert, result.flag or any_out)
     has_strikes = is_active or alert.strikes >= context.alert_after
     may_open = context.is_allowed and (has_strikes or context.alert_after == 1) and context.mode & (ALERT | TEACH) != 0
     may_open &= not is_active or alert.state == wanted
 
-    has_news = lasts = False
+    has_new_episode = lasts = False
     severity, out_time, onset = 0, alert.last_out_time, context.time
     for j in range(len(fields)):
         field, reading, episode = fields[j], readings[j], fields[j].episode
         if episode.side and reading.is_out:
-            if may_open and not episode.is_announced and _may_announce(field, reading, policies[j], context):
-                episode.is_announced = reading.is_news = has_news = True
+            if may_open and not episode.is_firing and _may_fire(field, reading, policies[j], context):
+                episode.is_firing = reading.starts_firing = has_new_episode = True
                 onset = min(onset, episode.onset)
-            if episode.is_announced:
+            if episode.is_firing:
                 result.flag = True
-                out_time = context.time if reading.is_news or _is_plainly_out(field, reading) else out_time
+                out_time = context.time if reading.starts_firing or _is_plainly_out(field, reading) else out_time
                 severity = max(severity, _severity_of(field, reading, context.time))
-        lasts |= episode.is_announced
+        lasts |= episode.is_firing
 
-    if has_news and not is_opening(alert, context.time):
+    if has_new_episode and not is_opening(alert, context.time):
         if is_active:
             _close(alert, fields, Reason.SUPERSEDED, context, result, shown)
             severity = max(severity, alert.severity)
@@ -103,7 +103,7 @@ def advance(
 
 
 @compiled
-def _may_announce(field: Field, reading: Reading, policy: FieldPolicy, context: Context) -> bool:
+def _may_fire(field: Field, reading: Reading, policy: FieldPolicy, context: Context) -> bool:
     """Whether the value can explain an alert, and the settings and past verdicts let it."""
     episode = field.episode
     if episode.is_returning or (
@@ -134,7 +134,7 @@ def _is_plainly_out(field: Field, reading: Reading) -> bool:
 @compiled
 def _severity_of(field: Field, reading: Reading, time: float) -> int:
     episode, far = field.episode, tuning.CRITICAL / 2
-    # Nothing tells how far is far for a field that has hardly moved.
+    # A field that has hardly moved has no scale to go by, so its severity depends on duration alone.
     if reading.is_judged and field.baseline.has_moved:
         ordinary = max(peaks.ordinary(field.peaks, peaks.RESIDUAL + side_index(episode.side)), 1.0)
         far = max(abs(reading.standardised) / ordinary, 1.0 * (episode.is_stuck or episode.is_decoupled))
@@ -147,11 +147,11 @@ def _severity_of(field: Field, reading: Reading, time: float) -> int:
 def _share_blame(
     fields: Sequence[Field], readings: Sequence[Reading], opens: bool, context: Context, shown: np.ndarray
 ) -> None:
-    """Announced fields that are out of their ranges come before all others. At an opening, only the new ones do."""
+    """Firing fields that are out of their ranges come before all others. At an opening, only the new ones do."""
     least = np.inf
     for j in range(len(fields)):
         field, reading, episode = fields[j], readings[j], fields[j].episode
-        if episode.is_announced and reading.is_out:
+        if episode.is_firing and reading.is_out:
             change = episodes.change_of(field, reading) if reading.is_judged else 0.0
             episode.extent = change if abs(change) > abs(episode.extent) else episode.extent
             if _leads(field, reading, opens):
@@ -167,7 +167,7 @@ def _share_blame(
 @compiled
 def _leads(field: Field, reading: Reading, opens: bool) -> bool:
     has_left = field.episode.is_stuck or bands.side_left(field) != 0
-    return field.episode.is_announced and reading.is_out and has_left and (reading.is_news or not opens)
+    return field.episode.is_firing and reading.is_out and has_left and (reading.starts_firing or not opens)
 
 
 @compiled

@@ -47,7 +47,7 @@ def order_of(clock: Clock, time: float, digest: int, mode: int, learned: int, wa
     resumes = clock.before_leap < time <= clock.before_leap + (clock.since_leap + tuning.LEAP_STEPS) * clock.step
     if resumes and time < clock.after_leap and clock.since_leap <= tuning.LEAP_RECORDS:
         return Order.IN_ORDER
-    # History is worth more than the few records that it follows, and so is a run that outlasts them.
+    # A young key starts again for older records that are posted as history, or that outnumber its own.
     if warming_up and mode & TEACH and time < clock.first_time and (not mode & ALERT or clock.late_run > learned):
         return Order.BEFORE_ALL
     return Order.LATE

@@ -43,11 +43,10 @@ def show(field: Field, expected: float, low: float, high: float) -> None:
 
 @compiled
 def show_baseline(field: Field, reading: Reading, deviations: float) -> None:
-    high, low = (
-        baseline_edge(field, reading.expectation, 0, deviations),
-        baseline_edge(field, reading.expectation, 1, deviations),
-    )
-    show(field, nearest_expected(reading), low, high)
+    expectation = reading.expectation
+    high, low = baseline_edge(field, expectation, 0, deviations), baseline_edge(field, expectation, 1, deviations)
+    is_near_alternative = abs(reading.residual) < 2 * abs(expectation.alternative)
+    show(field, nearest_expected(reading) if is_near_alternative else expectation.centre, low, high)
 
 
 @compiled

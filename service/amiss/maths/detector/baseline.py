@@ -9,7 +9,7 @@ from typing import Annotated
 import numpy as np
 
 from amiss.maths.detector.compiled import Float32, Int32, Struct, clip, compiled, side_index
-from amiss.maths.detector.history import History, lengthened
+from amiss.maths.detector.history import History, from_16_bits
 from amiss.maths.detector.level import Level, level_at
 from amiss.maths.detector.transform import Transform
 
@@ -27,7 +27,7 @@ class Baseline(Struct):
     """It has never been anything else, so nothing tells its scale."""
     has_moved: bool
     must_relearn: bool
-    """Its normal has been replaced, so the next refit also resets what was learned from single records."""
+    """A change was accepted or undone, so the next refit also resets what was learned from single records."""
     must_unlearn: bool
     """Some of its past has become quiet."""
     first_knot: int
@@ -44,6 +44,8 @@ class Baseline(Struct):
     days_learned: Float32
     seasonality: Float32
     """The typical size of the seasons, in typical scales."""
+    season_factor: Float32
+    """The seasons' size since the latest accepted change, over their size before it."""
     former_side: Int32
     """On which the long-standing level lies, after a change was accepted, or else 0."""
     former_onset: float
@@ -53,7 +55,7 @@ class Baseline(Struct):
     """Modelled, and less the seasons: the highest and the lowest."""
     knots: Annotated[np.ndarray, "<f4", (KNOTS, 2)]
     scales: Annotated[np.ndarray, "<u2", (KNOTS, 2)]
-    """Shortened, for each side."""
+    """For each side, packed by `to_16_bits`."""
 
 
 class Expectation(Struct):
@@ -82,8 +84,8 @@ def expect(baseline: Baseline, level: Level, history: History, time: float, into
     slope = clip(next_rise, min(rise, 0.0), max(rise, 0.0))
     into.knot, into.season, into.alternative = knot, here + slope * past, knots[knot, ALTERNATIVE]
     into.centre = into.season + level_at(level, bucket + past)
-    into.scales[0] = lengthened(baseline.scales[knot, 0]) + level.uncertainty
-    into.scales[1] = lengthened(baseline.scales[knot, 1]) + level.uncertainty
+    into.scales[0] = from_16_bits(baseline.scales[knot, 0]) + level.uncertainty
+    into.scales[1] = from_16_bits(baseline.scales[knot, 1]) + level.uncertainty
 
 
 @compiled
@@ -103,6 +105,6 @@ def envelope(baseline: Baseline, knot: int, side: int) -> float:
     """How far the seasons and their scales reach to that side within the margin, as for a job that is late."""
     knots, farthest = baseline.knots, -math.inf
     for near in range(max(knot - MARGIN, 0), min(knot + MARGIN + 1, KNOTS)):
-        scale = lengthened(baseline.scales[near, side_index(side)])
+        scale = from_16_bits(baseline.scales[near, side_index(side)])
         farthest = max(farthest, side * knots[near, SEASON] + max(side * knots[near, ALTERNATIVE], 0.0) + scale)
     return side * farthest

@@ -85,12 +85,20 @@ def advance(
 def refit(states: States, settings: Settings, rows: np.ndarray) -> np.ndarray:
     """Refits these keys' fields that are due. Returns the last one's grid, which lasts until the next call."""
     judged, room = 1 if settings.follows_model else states.width, _room()
-    refit_keys(states.keys, states.fields, rows, calendars(settings, states.keys["refit_time"][rows]), judged, room)
+    refit_keys(
+        states.keys,
+        states.fields,
+        states.matrices,
+        rows,
+        calendars(settings, states.keys["refit_time"][rows]),
+        judged,
+        room,
+    )
     return room[0]
 
 
-def work_for(d: int, journal_rows: int = 0) -> loop.Work:
-    """Room for the loop. With a journal, it also writes down what it asks the classifier."""
+def work_for(d: int, log_rows: int = 0) -> loop.Work:
+    """Room for the loop. With a feature_log, it also writes down what it asks the classifier."""
     single: list[Any] = [np.zeros(count, kind.dtype) for count, kind in ((d, Reading), (1, Context), (1, Expectation))]
     return loop.Work(
         single[0],
@@ -100,7 +108,7 @@ def work_for(d: int, journal_rows: int = 0) -> loop.Work:
         alarms.Work(
             np.zeros(len(FEATURES), np.float32),
             np.zeros(FIRST_UNITS + SECOND_UNITS, np.float32),
-            np.zeros((journal_rows, alarms.JOURNAL_COLUMNS), np.float32),
+            np.zeros((log_rows, alarms.LOG_COLUMNS), np.float32),
             np.zeros(1, np.int64),
         ),
     )

@@ -23,7 +23,7 @@ class Before(NamedTuple):
 
 
 @compiled
-def take_stock(field: Field) -> Before:
+def snapshot(field: Field) -> Before:
     predictor, transform = field.predictor, field.baseline.transform
     return Before(
         inverse(transform, predictor.centre),
@@ -67,7 +67,7 @@ def carry_over(field: Field, before: Before, time: float, expectation: Expectati
         predictor.terms[term] = factor * predictor.terms[term] + shift
     for span in range(3):
         recent, earlier = factor * running.recent[span], factor * running.earlier[span]
-        if abs(shift) > 2 * predictor.scale:  # The baseline is another, so only the latest residuals still tell much.
+        if abs(shift) > 2 * predictor.scale:  # The baseline has moved far, so older residuals no longer apply.
             recent, earlier = (
                 (recent + shift, earlier + shift) if span == 0 else (running.earlier[0], running.earlier[0])
             )
@@ -94,7 +94,7 @@ def _start_anew(field: Field, before: Before, centre: float) -> None:
     predictor.is_reset = True
     statistics.forget_buckets(running)
     if baseline.is_fitted:
-        predictor.changes, predictor.settling = min(predictor.changes, tuning.BLOCK), tuning.RELEARNING_RECORDS
+        predictor.changes, predictor.settling = min(predictor.changes, 4), tuning.RELEARNING_RECORDS
         return
     predictor.changes = 0 if baseline.is_zero else 2
     predictor.stretch[0] = predictor.stretch[1] = predictor.phase_weight = 1.0

@@ -54,10 +54,21 @@ def compiled(function: _Function) -> _Function:
     return register_jitable(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)
 
 
+def inlined(function: _Function) -> _Function:
+    """As `compiled`, but copied into each caller, so that a loop with constant bounds there is vectorised."""
+    return register_jitable(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **OPTIONS)(function)
+
+
+@inlined
+def indices(first: int, end: int) -> range:
+    """Only a loop whose indices are known not to be negative is vectorised."""
+    return range(max(first, 0), end)
+
+
 @register_jitable(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS | {"fastmath": True})
 def dot(left: np.ndarray, right: np.ndarray) -> float:
     """For arrays without NaN. The order of this sum is left to the compiler, which makes it several times faster."""
-    total = 0.0
+    total = left.dtype.type(0)
     for i in range(len(left)):
         total += left[i] * right[i]
     return total

@@ -121,6 +121,15 @@ def learn_covariance(
 
 
 @compiled
+def loosen(matrices: np.ndarray, j: int) -> None:
+    """Weakens a field's correlations while its scale is learned anew, or an error in that scale would break them."""
+    for other in range(matrices.shape[1]):
+        if other != j:
+            matrices[COVARIANCE, j, other] = matrices[COVARIANCE, other, j] = 0.9 * matrices[COVARIANCE, j, other]
+    matrices[PRECISION, 0, 0] = 0  # The next record works it out again.
+
+
+@compiled
 def normal_deviations(distance: float, freedom: int) -> float:
     """Wilson and Hilferty's normal score of a chi-square, so that partial records compare with whole ones."""
     variance = 2 / (9 * freedom)

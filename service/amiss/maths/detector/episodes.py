@@ -20,6 +20,7 @@ _LARGEST = 1e150
 
 @compiled
 def size_of(field: Field, reading: Reading) -> float:
+    """The residual, in units of the field's mean absolute residual."""
     return reading.standardised / field.statistics.residual_size
 
 
@@ -41,10 +42,10 @@ def is_decoupled(field: Field, reading: Reading) -> bool:
 
 
 @compiled
-def could_be_news(field: Field, reading: Reading, time: float) -> bool:
+def could_supersede(field: Field, reading: Reading, time: float) -> bool:
     """Whether a field in an episode has got far worse, or gone far the other way."""
     episode, back = field.episode, -field.episode.side * size_of(field, reading)
-    if not episode.is_announced and back > 2 * usual_size(field, -episode.side):
+    if not episode.is_firing and back > 2 * usual_size(field, -episode.side):
         return True
     if episode.records < tuning.SETTLING_RECORDS or time - episode.onset < tuning.MINUTE:
         return False
@@ -59,10 +60,12 @@ def could_be_news(field: Field, reading: Reading, time: float) -> bool:
 @compiled
 def start(field: Field, reading: Reading, time: float) -> None:
     episode, side = field.episode, reading.alarm
-    is_settled = not field.predictor.settling and abs(reading.error) <= tuning.ERROR_CLIP
-    episode.side, episode.is_announced = side, False
+    # The baseline would not hold an episode open whose values are within their own range, but the other fields can.
+    is_implied = reading.conditional_scale < 0.8 * reading.error_scale and not field.predictor.settling
+    is_in_range = reading.is_judged and abs(size_of(field, reading)) < 2 * usual_size(field, side)
+    episode.side, episode.is_firing = side, False
     episode.is_stuck = field.peaks.values[peaks.STILLNESS] > 1
-    episode.is_decoupled = is_settled and side * reading.conditional > max(tuning.DECOUPLED, 2 * abs(reading.error))
+    episode.is_decoupled = is_implied and is_in_range and side * reading.conditional > tuning.DECOUPLED
     episode.is_returning = _heads_back(field, time)
     episode.onset = episode.anomalous_time = time
     # An episode that is back at once had not ended.
@@ -80,7 +83,7 @@ def start(field: Field, reading: Reading, time: float) -> None:
 
 
 @compiled
-def sense(field: Field, reading: Reading, learns: bool) -> None:
+def smooth_residuals(field: Field, reading: Reading, learns: bool) -> None:
     """Smooths the residuals over four records or a minute, and sets whether the field's episode goes on."""
     episode, seen = field.episode, field.predictor.seen
     limit = 3 * max(usual_size(field, 1), usual_size(field, -1))
@@ -182,8 +185,8 @@ def _heads_back(field: Field, time: float) -> bool:
 
 @compiled
 def _has_returned(field: Field, reading: Reading, time: float) -> bool:
-    """Whether it has stayed at the long-standing level. One that passes it, or stops short, is news after all."""
-    episode, adjusted = field.episode, reading.modelled - reading.expectation.season
+    """Whether it has stayed at the long-standing level. One that passes it, or stops short, may fire after all."""
+    episode, adjusted = field.episode, reading.modelled - reading.expectation.season / field.baseline.season_factor
     high, low = field.baseline.former_range[0], field.baseline.former_range[1]
     margin = (high - low) / 4 + reading.expectation.scales[0] / 4
     if low - margin <= adjusted <= high + margin:
@@ -194,13 +197,13 @@ def _has_returned(field: Field, reading: Reading, time: float) -> bool:
         )
     has_passed = (adjusted - high if episode.side > 0 else low - adjusted) > 3 * margin
     episode.returned_records = 0
-    episode.is_returning &= not has_passed and time - episode.onset < tuning.RETURN_PATIENCE
+    episode.is_returning &= not has_passed and time - episode.onset < tuning.RETURN_TIMEOUT
     return False
 
 
 @compiled
 def accept(field: Field) -> None:
-    """Makes the field's present level its normal, from the next record on."""
+    """Makes the field's present level its baseline, from the next record on."""
     history, predictor = field.history, field.predictor
     if field.baseline.is_fitted:
         history.accepted_time = predictor.time
@@ -237,7 +240,7 @@ def _as_incident(word: int) -> int:
 def leave(field: Field) -> None:
     episode = field.episode
     episode.side, episode.anchor = 0, 0.0
-    episode.is_announced = episode.is_stuck = episode.is_decoupled = episode.is_confirmed = episode.is_returning = False
+    episode.is_firing = episode.is_stuck = episode.is_decoupled = episode.is_confirmed = episode.is_returning = False
     for way in range(3):
         episode.smoothed[way] = 0.0
     field.predictor.is_reset = True

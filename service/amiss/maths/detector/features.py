@@ -46,7 +46,8 @@ RISING = (
 )
 """More of these never makes an incident less likely."""
 FALLING = ("youth", "few_buckets", "few_days", "haste")
-"""More of these never makes it more likely."""
+"""More of these never makes it more likely. The first is few records seen, and the last a short time between them."""
+# These describe the field, and may work either way.
 FREE = (
     *("idle", "roughness", "spikiness", "tail", "far_tail", "wandering", "phase_scale", "seasonality"),
     *("residual_size", "fields", "is_above", "has_moved"),

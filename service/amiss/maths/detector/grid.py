@@ -7,7 +7,7 @@ import numpy as np
 
 from amiss.maths.detector import history as buckets
 from amiss.maths.detector import tuning
-from amiss.maths.detector.compiled import Struct, compiled
+from amiss.maths.detector.compiled import Struct, compiled, indices
 from amiss.maths.detector.history import FINE, INCIDENT, KIND, QUIET, REACH, REAL, History
 from amiss.maths.detector.quantiles import push, quantile
 from amiss.maths.detector.transform import Transform, forward
@@ -43,6 +43,8 @@ class Grid(Struct):
     marks: Annotated[np.ndarray, "<i4", _SIZE]
     incident_age: Annotated[np.ndarray, "<i4", _SIZE]
     """Buckets since its incident began, itself included, or 0."""
+    long_incident: int
+    """The age from which an incident may be the first sight of a season."""
     raw: Annotated[np.ndarray, "<f8", (3, _SIZE)]
     """Mean, least and most, in the caller's units. The next three are the same on the modelled scale."""
     means: Column
@@ -65,14 +67,14 @@ class Grid(Struct):
     coming_scales: Annotated[np.ndarray, "<f8", (2, LONGEST_PERIOD)]
 
     scratch: Column
-    spare: Annotated[np.ndarray, "<f8", (4, _SIZE)]
+    spare: Annotated[np.ndarray, "<f8", (5, _SIZE)]
     words: Annotated[np.ndarray, "<i8", REACH]
 
 
 @compiled
 def index_of(grid: Grid, history: History, calendar: Calendar, bucket: int) -> int:
-    is_earlier = buckets.start_of(history, bucket) < calendar.last_change
-    return bucket - grid.first_bucket + (round(calendar.shift / history.width) if is_earlier else 0)
+    is_shifted = calendar.shift != 0 and buckets.start_of(history, bucket) < calendar.last_change
+    return bucket - grid.first_bucket + (round(calendar.shift / history.width) if is_shifted else 0)
 
 
 @compiled
@@ -129,22 +131,29 @@ def load_learnable(grid: Grid, history: History, calendar: Calendar) -> None:
 def choose_transform(grid: Grid, transform: Transform) -> float:
     """Returns a typical distance of the values from their median, or 0 if they are all alike."""
     means, leasts, mosts, scratch = grid.raw[0], grid.raw[1], grid.raw[2], grid.scratch
-    count = negative = 0
-    for i in range(grid.start, grid.length):
+    count = negative = zeros = 0
+    for i in indices(grid.start, grid.length):
         count = push(scratch, count, np.nan if grid.incident_age[i] else means[i])
-        negative += leasts[i] < 0
+        negative, zeros = negative + (leasts[i] < 0), zeros + (leasts[i] == 0)
     for i in range(grid.start, grid.length if not count else 0):
         count = push(scratch, count, means[i])
     centre, count = quantile(scratch, count, 0.5), 0
-    for i in range(grid.start, grid.length):
+    for i in indices(grid.start, grid.length):
         distance = max(mosts[i] - centre, centre - leasts[i])
         count = push(scratch, count, distance if distance > 0 and not grid.incident_age[i] else np.nan)
     spread, total, count = quantile(scratch, count, 0.75), 0.0, 0
-    for i in range(grid.start, grid.length):
+    for i in indices(grid.start, grid.length):
         if means[i] == means[i] and not grid.incident_age[i]:
             total, count = total + min(max(means[i], 0.0), centre + 10 * spread), count + 1
+    mean, count = total / count if count else centre, 0
+    for i in indices(grid.start, grid.length):
+        count = push(scratch, count, leasts[i], grid.incident_age[i] == 0)
+    lowest = max(quantile(scratch, count, 0.03), 0.0)
+    offset = max(tuning.LOG_OFFSET * mean - lowest, tuning.LEAST_LOG_OFFSET * lowest)
     is_signed = negative > grid.usable / 50 or centre < 0
-    transform.offset = 0.0 if is_signed else tuning.LOG_OFFSET * (total / count if count else centre)
+    # Zero is not far for a field that often touches it, such as a count of rare errors.
+    offset = max(offset, spread * (zeros / max(grid.usable, 1)) ** 2)
+    transform.offset = 0.0 if is_signed else offset
     transform.centre, transform.floor = centre, -math.inf if negative else 0.0
     transform.unit = centre + transform.offset if transform.offset else spread if spread else 1.0
     transform.log_unit = math.log(transform.unit)

@@ -5,7 +5,7 @@ minutes, that is two weeks and three more. A young field has narrower buckets, a
 """
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -66,19 +66,29 @@ def _bits(number: float) -> int:
 
 
 @compiled
-def _number(bits: int) -> float:
+def _number(bits: Any) -> float:
     return np.float64(np.uint32(bits).view(np.float32))
 
 
 @compiled
-def shortened(size: float) -> int:
+def to_16_bits(size: float) -> int:
     """A number that is not negative in 16 bits: single precision's exponent, and 8 bits of its fraction."""
     return (_bits(min(size, _LARGEST)) + 0x4000) >> 15
 
 
 @compiled
-def lengthened(short: int) -> float:
-    return _number(int(short) << 15)
+def from_16_bits(short: int) -> float:
+    return _number(np.int64(short) << 15)
+
+
+@compiled
+def _unit_of(origin: float) -> float:
+    """From 1 to 2. In this unit a field is rounded alike, whether it is in bytes or in megabytes.
+
+    It is 1 for a round origin, so that small whole numbers stay exact.
+    """
+    mantissa = np.int64(np.float64(origin).view(np.int64) & (1 << 52) - 1 | 1023 << 52).view(np.float64)
+    return 1 + (mantissa - 1) * (_number(_bits(origin)) != origin)
 
 
 @compiled
@@ -88,21 +98,23 @@ def pack(origin: float, mean: float, least: float, most: float, marks: int) -> i
     >>> np.subtract(unpack(1e9, pack(1e9, 1e9 + 3, 1e9 - 1, 1e9 + 50, ORDINARY)), 1e9)
     array([ 3., -1., 50.])
     """
-    mean = clip(mean, least, most)
-    below, above = shortened(mean - least), shortened(most - mean)
-    rounded_mean = (_bits(clip(mean - origin, -_LARGEST, _LARGEST)) + 16) >> 5
+    mean, unit = clip(mean, least, most), _unit_of(origin)
+    below, above = to_16_bits((mean - least) / unit), to_16_bits((most - mean) / unit)
+    rounded_mean = (_bits(clip((mean - origin) / unit, -_LARGEST, _LARGEST)) + 16) >> 5
     # The top distance is shifted as a signed number, so that the whole fits one.
     return ((below ^ 0x8000) - 0x8000) << 48 | above << 32 | rounded_mean << 5 | marks
 
 
 @compiled
-def unpack(origin: float, word: int) -> tuple[float, float, float]:
-    """The mean, least and most. What was zero before rounding comes back as zero."""
-    distance = _number(word & 0xFFFFFFE0)
-    below, above = lengthened(word >> 48 & 0xFFFF), lengthened(word >> 32 & 0xFFFF)
+def unpack(origin: Any, word: Any) -> tuple[Any, Any, Any]:
+    """The mean, least and most, of one bucket or of arrays. What was zero before rounding comes back as zero."""
+    unit = _unit_of(origin)
+    distance = unit * _number(word & 0xFFFFFFE0)
+    below, above = unit * from_16_bits(word >> 48 & 0xFFFF), unit * from_16_bits(word >> 32 & 0xFFFF)
     mean, rounding = origin + distance, 4e-6 * abs(distance)
-    mean = 0.0 if abs(mean) <= rounding else mean
-    return mean, 0.0 if abs(mean - below) <= rounding + below / 400 else mean - below, mean + above
+    mean = mean - mean * (abs(mean) <= rounding)
+    least = mean - below
+    return mean, least - least * (abs(least) <= rounding + below / 400), mean + above
 
 
 @compiled
@@ -189,9 +201,9 @@ def raise_kind(history: History, kind: int) -> None:
 
 @compiled
 def close(history: History, doubtful_seconds: float) -> None:
-    """Stores the open bucket, unless that would push out what was learned for the sake of what may be worthless.
+    """Stores the open bucket, which pushes the oldest out.
 
-    That is so after a long leap of a clock that may be wrong, and after a week in which nothing was learned.
+    To keep a good history, it is dropped after a long leap of a clock that may be wrong, and after a quiet week.
     """
     word, bucket = open_word(history), history.open_bucket
     history.count = 0

@@ -1,4 +1,4 @@
-"""The one loop over records. Each is placed in time, compared with its baseline, scored, weighed, and then learned."""
+"""The one loop over records. Each is placed in time, compared with its baseline, scored, classified and learned."""
 
 import math
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ from amiss.maths.detector.alerts import Result
 from amiss.maths.detector.arrivals import ALERT, CLOCK, TEACH, Order
 from amiss.maths.detector.baseline import Expectation, expect, standardised
 from amiss.maths.detector.classifier import Network
-from amiss.maths.detector.compiled import OPTIONS, compiled
+from amiss.maths.detector.compiled import OPTIONS, compiled, inlined
 from amiss.maths.detector.prefetch import prefetch_field, prefetch_key
 from amiss.maths.detector.reading import Context, KeyPolicy, Reading, StreamPolicy
 from amiss.maths.detector.refit import is_due
@@ -100,7 +100,6 @@ def run(
             if not stream.timed and len(records.times):
                 arrivals.note_arrival(key.clock, context.time, records.times[index])
             arrivals.move_clock(key.clock, context.time, digest)
-            key.digest = key.digest + digest & 0xFFFFFFFF if key.learned < tuning.FIRST_VALUES else key.digest
         context.threshold, context.alert_after = settings[1][policy].threshold, settings[1][policy].alert_after
         context.is_warm = key.is_borrowed or key.learned >= stream.warm_up
         context.model_p_value = records.model_p_values[index] if stream.follows_model else np.nan
@@ -111,7 +110,7 @@ def run(
         for j in range(d):
             _read(fields, j, readings[j], values[j], policies[j].kind, context, stream, result.late)
         result.score, absent = scoring.score(key, fields, matrices, readings, work.scoring, context)
-        _rate(key, readings[0], absent, context, stream, result)
+        _set_p_value(key, readings[0], absent, context, stream, result)
         left_out, is_judging = absent, context.mode & (TEACH | ALERT) != 0
         if is_judging:
             left_out = scoring.relate(fields, matrices, readings, work.scoring, absent, context)
@@ -121,10 +120,10 @@ def run(
             if not (math.isnan(value) or (j == 0 and context.relies_on_model and result.flag)):
                 learning.record(whole[j], value, context)
         if is_judging:
-            _weigh(key, fields, readings, classifier, context, stream, work)
+            _classify(key, fields, readings, classifier, context, stream, work)
         context.has_episode = context.has_alarm = context.has_adapted = False
         for j in range(d):
-            _settle(fields[j], readings[j], result, context, stream)
+            _advance_episode(fields[j], readings[j], result, context, stream)
         if (context.has_episode or key.alert.state != AlertState.INACTIVE) and not result.late:
             alerts.advance(key.alert, fields, readings, policies, context, result, shown)
         elif not result.late:
@@ -170,7 +169,9 @@ def _prepare(
     is_young = key.learned < stream.warm_up and key.alert.state != AlertState.FIRING
     order = arrivals.order_of(key.clock, context.time, digest, context.mode, key.learned, is_young)
     if order == Order.BEFORE_ALL:
+        seed = key.seed
         _zero(one_key.view(np.uint8))
+        key.seed = seed
         _zero(fields.view(np.uint8))
         matrices[:] = 0
     moves = order != Order.LATE and context.mode & CLOCK != 0
@@ -193,7 +194,7 @@ def _zero(memory: np.ndarray) -> None:
         memory[place] = 0
 
 
-@compiled
+@inlined
 def _read(
     fields: np.ndarray,
     j: int,
@@ -208,7 +209,7 @@ def _read(
     field: Field = fields[j]
     counter, baseline, expectation = field.counter, field.baseline, reading.expectation
     reading.is_judged = reading.is_scored = reading.is_related = reading.after_gap = False
-    reading.is_anomalous = reading.is_out = reading.is_news = False
+    reading.is_anomalous = reading.is_out = reading.starts_firing = False
     reading.alarm, reading.suspicion, reading.conditional = 0, 0.0, 0.0
     if not math.isnan(value):
         is_kept = context.mode & CLOCK != 0
@@ -238,15 +239,15 @@ def _read(
         one = 1 / field.predictor.step if counter.is_counter and stream.timed and field.predictor.step else 1.0
         expectation.scales[0] = expectation.scales[1] = max(min(abs(reading.residual), one), 1e-12)
     reading.standardised = standardised(expectation, reading.modelled)
-    size, doubt = field.statistics.residual_size, field.level.uncertainty
-    predictor.predict(field.predictor, reading, context.time, baseline, size, doubt)
+    size, uncertainty = field.statistics.residual_size, field.level.uncertainty
+    predictor.predict(field.predictor, reading, context.time, baseline, size, uncertainty)
     # A field that appears after its key is warm needs a warm-up of its own.
     reading.is_judged = True
     reading.is_scored = not context.is_warm or field.predictor.seen >= min(stream.warm_up // 2, 128)
 
 
 @compiled
-def _rate(key: Key, first: Reading, absent: int, context: Context, stream: StreamPolicy, result: Result) -> None:
+def _set_p_value(key: Key, first: Reading, absent: int, context: Context, stream: StreamPolicy, result: Result) -> None:
     """Sets the p-value and the flag. A followed model gives the score, and only a high one is unusual."""
     result.p_value = np.nan
     if context.is_warm and not math.isnan(result.score):
@@ -262,8 +263,8 @@ def _rate(key: Key, first: Reading, absent: int, context: Context, stream: Strea
     result.flag = result.p_value <= stream.false_alarm_rate
 
 
-@compiled
-def _weigh(
+@inlined
+def _classify(
     key: Key,
     fields: Sequence[Field],
     readings: Sequence[Reading],
@@ -272,25 +273,26 @@ def _weigh(
     stream: StreamPolicy,
     work: Work,
 ) -> None:
+    """Updates the statistics, and sets the alarm of each reading whose field starts an episode."""
     d, spare = len(fields), work.expectation[0]
     worst = alarms.observe(fields, readings, context, spare)
     if stream.follows_model:
-        alarms.weigh_model(fields[0], readings[0], context, stream.false_alarm_rate)
+        alarms.apply_model(fields[0], readings[0], context, stream.false_alarm_rate)
     if not context.is_warm or context.relies_on_model:
         return
     if key.alert.state != AlertState.INACTIVE and not alerts.is_opening(key.alert, context.time):
         context.threshold += tuning.SUPERSEDING * math.log(1 + d)
     for j in range(d):
         if readings[j].is_scored and fields[j].verdicts.sizes[0]:
-            alarms.weigh_verdicts(fields[j], readings[j], context.time)
-        if alarms.is_suspect(fields[j], readings[j], d > 1 and j == worst):
-            alarms.weigh(
+            alarms.apply_verdicts(fields[j], readings[j], context.time)
+        if alarms.passes_gate(fields[j], readings[j], d > 1 and j == worst):
+            alarms.classify(
                 fields[j], readings[j], j, d, readings[worst].suspicion, classifier, context, work.alarms, spare
             )
 
 
-@compiled
-def _settle(field: Field, reading: Reading, result: Result, context: Context, stream: StreamPolicy) -> None:
+@inlined
+def _advance_episode(field: Field, reading: Reading, result: Result, context: Context, stream: StreamPolicy) -> None:
     """Starts, follows or ends the field's episode, and sets what is shown of it."""
     episode, shown, teaches = field.episode, field.shown, context.mode & TEACH != 0
     if reading.alarm:
@@ -305,7 +307,7 @@ def _settle(field: Field, reading: Reading, result: Result, context: Context, st
             buckets.raise_kind(field.history, buckets.REAL if episode.is_confirmed else buckets.INCIDENT)
     moves = not result.late and (episode.side != 0 or context.mode & (TEACH | ALERT) != 0)
     if reading.is_judged and moves:
-        episodes.sense(field, reading, teaches)
+        episodes.smooth_residuals(field, reading, teaches)
     if episode.side and context.relies_on_model:
         reading.is_anomalous = reading.is_out = result.flag
     if result.late:
@@ -319,9 +321,9 @@ def _settle(field: Field, reading: Reading, result: Result, context: Context, st
         episodes.show_band(field, reading, stream.band)
     if episode.side and moves:
         if reading.is_judged or (context.relies_on_model and not math.isnan(reading.value)):
-            was_announced = episode.is_announced
+            was_firing = episode.is_firing
             ending = episodes.follow(field, reading, context, stream.adapt_after, teaches)
-            context.has_adapted |= was_announced and ending == Reason.ADAPTED
+            context.has_adapted |= was_firing and ending == Reason.ADAPTED
             # The record that ends an episode was read against a baseline that may just have been replaced.
             reading.is_judged &= ending == Reason.NONE
         elif context.time - episode.anomalous_time > stream.adapt_after:
@@ -329,7 +331,7 @@ def _settle(field: Field, reading: Reading, result: Result, context: Context, st
     context.has_episode |= episode.side != 0
 
 
-@compiled
+@inlined
 def _finish(
     field: Field,
     reading: Reading,
@@ -340,6 +342,7 @@ def _finish(
     matrix: np.ndarray,
     shown: np.ndarray,
 ) -> None:
+    """Writes out what is shown of the field, and then learns its value."""
     for part in range(HIGH + 1):
         shown[part, context.index, j] = field.shown[part]
         if result.late:

@@ -1,4 +1,4 @@
-"""What people tell a key about its past. Each is a mark on the history, which the next refit takes up."""
+"""Verdicts and quiet times. Each is a mark on the history, which the next refit takes up."""
 
 from typing import Literal
 
@@ -25,7 +25,7 @@ def give_verdict(
     for j, size in enumerate(np.nan_to_num(extent.sizes).clip(-1e37, 1e37).tolist()):
         field: Field = states.fields[row, j]
         episode = field.episode
-        goes_on = episode.is_announced if is_open else bool(size and episode.side and episode.onset <= extent.end)
+        goes_on = episode.is_firing if is_open else bool(size and episode.side and episode.onset <= extent.end)
         if not (size or goes_on):
             continue
         duration, is_real = extent.end - extent.start, verdict == "real"

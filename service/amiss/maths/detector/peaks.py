@@ -4,15 +4,21 @@ A channel is a statistic, or one side of a signed one. The first channels are of
 references as records come. A refit works out those of the others again, under the new baseline.
 """
 
-import math
 from typing import Annotated
 
 import numpy as np
 
 from amiss.maths.detector import tuning
-from amiss.maths.detector.compiled import Struct, compiled
+from amiss.maths.detector.compiled import Struct, compiled, inlined
 
 # A signed statistic's lower side is the channel after it.
+#   ERROR, JUMP          the value less its one-step forecast; and less its mean over 8 records
+#   SHORT, SHIFT, DRIFT  the residual's mean over 4, 16 and 128 records, less its earlier mean
+#   RELATION             the error given the other fields' errors
+#   NOISE, STILLNESS     the size of the last 16 errors; how long a field that usually moves has not
+#   DISTANCE, BREADTH    of the whole key: its Mahalanobis distance, and how many fields are near or past their gates
+#   RESIDUAL, HEIGHT     the value less its baseline; and less its level, whatever the season
+#   BUCKET and the rest  the residual's mean over 1, 4 and 24 buckets; SUSTAINED is its least over two
 ERROR, JUMP, SHORT, SHIFT, DRIFT, RELATION = range(0, 12, 2)
 NOISE, STILLNESS, DISTANCE, BREADTH = range(12, 16)
 RESIDUAL, HEIGHT, BUCKET, SUSTAINED, HOUR_MEAN, LONG_MEAN = range(16, 28, 2)
@@ -21,6 +27,7 @@ ONLINE, REFITTED = range(2)
 EVENTS = 6
 
 _GATES = np.repeat(tuning.GATES, 2)
+_EVENT_ENDS, _RAISED = np.float32(tuning.EVENT_ENDS), np.float32(tuning.EVENT_ABOVE)
 
 Channels = Annotated[np.ndarray, "<f4", CHANNELS]
 
@@ -59,39 +66,44 @@ def ranked(peaks: Peaks, channel: int, rank: int) -> float:
 @compiled
 def ordinary(peaks: Peaks, channel: int) -> float:
     """The highest peak that excuses another. An incident's does only if it has come three times, as a habit."""
-    return max(np.float64(peaks.calm[channel]), ranked(peaks, channel, 3))
+    calm = np.float64(peaks.calm[channel])
+    return max(calm if calm < tuning.WILD_PEAK * ranked(peaks, channel, 2) else 0.0, ranked(peaks, channel, 3))
 
 
-@compiled
+@inlined
 def note(peaks: Peaks, first: int, end: int) -> None:
     for channel in range(first, end):
         peaks.block[channel] = max(peaks.block[channel], peaks.values[channel])
 
 
-@compiled
+@inlined
 def close_block(peaks: Peaks, group: int) -> None:
-    in_incident, peaks.block_has_incident[group] = peaks.block_has_incident[group], False
+    """Adds the block's peaks to the references of one group of channels. High blocks in a row are one event."""
+    in_incident, peaks.block_has_incident[group] = peaks.block_has_incident[group] != 0, False
     peaks.blocks[group] = blocks = min(peaks.blocks[group] + 1, 1 << 20)
-    gain = 1 / min(blocks, tuning.USUAL_BLOCKS)
+    gain = np.float32(0 if in_incident else 1 / min(blocks, tuning.USUAL_BLOCKS))
     # The first records are measured in scales that are only guesses.
-    credit = min(0.3 + 0.15 * blocks, 1.0) if group == ONLINE else 1.0
-    for channel in range(RESIDUAL * group, CHANNELS if group else RESIDUAL):
-        peak, peaks.block[channel], peaks.asked[channel] = credit * peaks.block[channel], 0, 0
-        pending, usual_peak = np.float64(peaks.pending[channel]), np.float64(peaks.usual[channel])
-        goes_on = in_incident or (peak > tuning.EVENT_ENDS * pending and min(peak, pending) > 1.3 * usual_peak)
-        if not goes_on:
-            if not peaks.pending_is_incident[channel]:
-                peaks.calm[channel] = max(peaks.calm[channel], pending)
-            if pending > peaks.highest[channel, EVENTS - 1]:
-                _enter(peaks.highest[channel], pending)
-            # The tail of an event is no event of its own.
-            pending, peaks.pending_is_incident[channel] = np.float64(0), False
-            peak = min(peak, 1.3 * usual_peak) if peak < peaks.pending[channel] > 2 * usual_peak else peak
-        peaks.pending[channel] = max(pending, peak)
-        peaks.pending_is_incident[channel] |= in_incident
-        if not in_incident:
-            clipped = min(peak, 3 * max(usual_peak, 4 / blocks, tuning.LEAST_PEAK))
-            peaks.usual[channel] = math.sqrt(usual_peak**2 + gain * (clipped**2 - usual_peak**2))
+    credit = np.float32(min(0.3 + 0.15 * blocks, 1.0) if group == ONLINE else 1.0)
+    least, zero = np.float32(max(4 / blocks, tuning.LEAST_PEAK)), np.float32(0)
+    first, end = RESIDUAL * group, CHANNELS if group else RESIDUAL
+    for channel in range(first, end):  # This loop has no branch, so that it handles all channels at once.
+        peak, pending, usual_peak = credit * peaks.block[channel], peaks.pending[channel], peaks.usual[channel]
+        raised, was_incident = _RAISED * usual_peak, peaks.pending_is_incident[channel] != 0
+        goes_on = in_incident | ((peak > _EVENT_ENDS * pending) & (min(peak, pending) > raised))
+        # The tail of an event is no event of its own.
+        is_tail = (not goes_on) & (peak < pending) & (pending > usual_peak + usual_peak)
+        peak = min(peak, raised) if is_tail else peak
+        peaks.block[channel] = ended = zero if goes_on else pending
+        peaks.calm[channel] = max(peaks.calm[channel], zero if was_incident else ended)
+        peaks.pending[channel] = max(pending - ended, peak)
+        peaks.pending_is_incident[channel] = in_incident | (was_incident & goes_on)
+        clipped = min(peak, np.float32(3) * max(usual_peak, least))
+        peaks.usual[channel] = np.sqrt(usual_peak * usual_peak + gain * (clipped * clipped - usual_peak * usual_peak))
+    for channel in range(first, end):
+        if peaks.block[channel] > peaks.highest[channel, EVENTS - 1]:
+            _enter(peaks.highest[channel], np.float64(peaks.block[channel]))
+    for channel in range(first, end):
+        peaks.block[channel] = peaks.asked[channel] = 0
 
 
 @compiled
@@ -103,6 +115,7 @@ def _enter(highest: np.ndarray, peak: float) -> None:
 
 @compiled
 def set_gates(peaks: Peaks, group: int) -> None:
+    """A gate is the size that a statistic must pass before the classifier is run, which most records never need."""
     peaks.least[group] = max(6 / max(peaks.blocks[group], 1) ** 1.5, tuning.LEAST_PEAK)
     for channel in range(RESIDUAL * group, CHANNELS if group else RESIDUAL):
         gate = max(_GATES[channel] * usual(peaks, channel), tuning.GATE_SIXTH * peaks.highest[channel, EVENTS - 1])

@@ -13,18 +13,19 @@ _LEAST_CYCLES = 3
 @compiled
 def find_period(grid: Grid, day: int) -> tuple[int, bool]:
     """In buckets, or 0 if there is none; and whether it is stronger than the day, which is 0 if there is none yet."""
-    series, correlations, rest = grid.spare[0], grid.spare[1], grid.rest
+    changes, correlations, rest = grid.spare[0], grid.spare[1], grid.rest
+    series = grid.spare[2].view(np.float32)  # In single precision the search takes half the time.
     # The change from a day before has none of the daily season left, and all of any other.
     lag = day if grid.length - grid.start > 2 * day + 24 else 0
     first = max(grid.start + lag, grid.length - _LEAST_CYCLES * tuning.LONGEST_SOUGHT_PERIOD)
     n, count = grid.length - first, 0
     for i in range(n):
-        series[i] = rest[first + i] - (rest[first + i - lag] if lag else 0.0)
-        count = push(grid.scratch, count, abs(series[i]) if series[i] else np.nan)
+        changes[i] = rest[first + i] - (rest[first + i - lag] if lag else 0.0)
+        count = push(grid.scratch, count, abs(changes[i]), changes[i] != 0)
     limit, total, plain_squares = 2 * quantile(grid.scratch, count, 0.95), 0.0, 0.0
     for i in range(n):
-        is_there = series[i] == series[i]
-        series[i] = clip(series[i], -limit, limit) if is_there else 0.0
+        is_there = changes[i] == changes[i] and limit > 0
+        series[i] = clip(changes[i] / limit, -1.0, 1.0) if is_there else 0.0
         total += series[i]
         plain_squares += rest[first + i] ** 2 if is_there else 0.0
     for i in range(n):
@@ -47,4 +48,4 @@ def find_period(grid: Grid, day: int) -> tuple[int, bool]:
             score += correlations[multiple] / (longest // period)
         if score > best_score + (0.08 if best and period > best + 1 else 0.0):
             best, best_score = period, score
-    return best if abs(best - day) > day / 48 else 0, not lag or squares > plain_squares
+    return best if abs(best - day) > day / 48 else 0, not lag or squares * limit**2 > plain_squares

@@ -37,15 +37,17 @@ class Predictor(Struct):
     """The share of values that repeat the one before."""
     is_reset: bool
     settling: Int8
-    """Records until its errors are again fit to judge other fields by, after its normal was replaced."""
+    """Records until its errors are again fit to judge other fields by, after its baseline was replaced."""
     stretch: Annotated[np.ndarray, "<f4", 2]
+    """Factors that widen the upper and the lower side of the band until it keeps the false-alarm rate."""
     slopes: Annotated[np.ndarray, "<f4", TERMS]
     products: Annotated[np.ndarray, "<f4", (TERMS, TERMS + 1)]
+    """The regression's coefficients, and the normal equations that give them."""
 
 
 @compiled
 def predict(
-    predictor: Predictor, reading: Reading, time: float, baseline: Baseline, residual_size: float, doubt: float
+    predictor: Predictor, reading: Reading, time: float, baseline: Baseline, residual_size: float, uncertainty: float
 ) -> None:
     """Fills in the reading's forecast and error. `residual_size` is the mean absolute standardised residual."""
     expectation, elapsed = reading.expectation, time - predictor.time
@@ -55,8 +57,8 @@ def predict(
     reading.changed = reading.value != predictor.value
 
     baseline_scale = (expectation.scales[0] + expectation.scales[1]) / 2
-    reading.phase_factor = (baseline_scale - doubt) / baseline.typical_scale
-    scale = predictor.scale * (1 + predictor.phase_weight * (reading.phase_factor - 1)) + doubt
+    reading.phase_factor = (baseline_scale - uncertainty) / baseline.typical_scale
+    scale = predictor.scale * (1 + predictor.phase_weight * (reading.phase_factor - 1)) + uncertainty
     reading.error_scale = (
         max(scale, baseline_scale / 4096, baseline.least_error) if predictor.changes else baseline_scale
     )
@@ -69,7 +71,7 @@ def predict(
             reading.forecast += predictor.slopes[term] * (predictor.terms[term] - predictor.average)
     error = reading.residual - reading.forecast
     reading.error = error / reading.error_scale
-    # The limit triples while values strain it, so a lone spike is cut off and a change that lasts is soon followed.
+    # The clip limit triples with each value past it, so a lone spike is clipped and a lasting change soon followed.
     limit = max(tuning.ERROR_CLIP * reading.error_scale, 3 * abs(predictor.last_error))
     reading.clipped = reading.forecast + clip(error, -limit, limit)
 
@@ -123,7 +125,7 @@ def _add_to_regression(predictor: Predictor, reading: Reading) -> None:
 
 @compiled
 def follow(predictor: Predictor, reading: Reading, time: float) -> None:
-    """Moves on what the next forecast starts from."""
+    """Updates the terms that the next forecast is made from."""
     terms, residual = predictor.terms, reading.clipped
     if reading.after_gap or predictor.is_reset:
         terms[FAST] = terms[SLOW] = (residual + predictor.average) / 2

@@ -3,7 +3,10 @@
 import numpy as np
 
 from amiss.maths.detector import tuning
-from amiss.maths.detector.compiled import compiled
+from amiss.maths.detector.compiled import compiled, indices
+
+# The golden ratio varies the place within each stride, so that the sample does not follow a season.
+_SAMPLED_PLACES = np.array([i + i * 0.618034 % 1 for i in range(tuning.QUANTILE_SAMPLE)])
 
 
 @compiled
@@ -17,16 +20,16 @@ def select(values: np.ndarray, count: int, rank: int) -> float:
     while True:
         pivot, smaller = values[(low + high) // 2], low
         # Every value is swapped, because a branch here would be mispredicted half of the time.
-        for i in range(low, high):
-            value = values[i]
-            values[i], values[smaller] = values[smaller], value
+        for i in indices(low, high):
+            value, place = values[i], np.uint64(smaller)
+            values[i], values[place] = values[place], value
             smaller += value < pivot
         if rank < smaller:
             high = smaller
             continue
-        for i in range(low := smaller, high):
-            value = values[i]
-            values[i], values[low] = values[low], value
+        for i in indices(low := smaller, high):
+            value, place = values[i], np.uint64(low)
+            values[i], values[place] = values[place], value
             low += not value > pivot
         if rank < low:
             return pivot
@@ -34,21 +37,21 @@ def select(values: np.ndarray, count: int, rank: int) -> float:
 
 @compiled
 def quantile(values: np.ndarray, count: int, share: float) -> float:
-    """Of the first `count` values, or of an even sample of many. It is 0 if there are none. It overwrites them."""
+    """Of the first `count` values, or of an even sample of many. It is 0 if there are none. It reorders them."""
     if count > tuning.QUANTILE_SAMPLE:
         stride = count / tuning.QUANTILE_SAMPLE
         for i in range(tuning.QUANTILE_SAMPLE):
-            # The golden ratio varies the place within each stride, so that the sample does not follow a season.
-            values[i] = values[int((i + i * 0.618034 % 1) * stride)]
+            other = int(_SAMPLED_PLACES[i] * stride)
+            values[i], values[other] = values[other], values[i]
         count = tuning.QUANTILE_SAMPLE
     return select(values, count, int(share * (count - 1) + 0.25)) if count else 0.0
 
 
 @compiled
-def push(values: np.ndarray, count: int, value: float) -> int:
-    """Appends a value unless it is NaN, and returns the new count."""
-    values[count] = value
-    return count + (value == value)
+def push(values: np.ndarray, count: int, value: float, is_wanted: bool = True) -> int:
+    """Appends a value if it is wanted and not NaN, and returns the new count. It has no branch to mispredict."""
+    values[np.uint64(count)] = value
+    return count + ((value == value) & is_wanted)
 
 
 @compiled

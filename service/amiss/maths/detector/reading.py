@@ -17,7 +17,9 @@ class Reading(Struct):
     value: float
     """A counter's rate, or NaN if it is missing."""
     is_judged: bool
+    """It has a value and a fitted baseline."""
     is_scored: bool
+    """It also counts in the score, which a field that is new to a warm key does not yet."""
     is_related: bool
     """Whether it takes part in the relations between fields."""
     after_gap: bool
@@ -33,6 +35,7 @@ class Reading(Struct):
     forecast: float
     """Of the residual, from the last few."""
     phase_factor: float
+    """The baseline's scale at this phase of the season, over its typical scale."""
     error_scale: float
     error: float
     """Of that forecast, in error scales."""
@@ -51,7 +54,8 @@ class Reading(Struct):
     """Its episode goes on."""
     is_out: bool
     """And this very value is part of it."""
-    is_news: bool
+    starts_firing: bool
+    """Its episode begins to fire at this record."""
     kept: Annotated[np.ndarray, "<f8", 4]
     """What the field showed before a late record, which must change nothing."""
 
@@ -67,12 +71,13 @@ class Context(Struct):
     model_p_value: float
     """NaN unless a model is followed."""
     is_allowed: bool
+    """False if a followed model finds the record ordinary, so that it may open no alert."""
     is_warm: bool
     relies_on_model: bool
     has_episode: bool
     has_alarm: bool
     has_adapted: bool
-    """An announced episode ends at it as the new normal."""
+    """A firing episode ends at it as the new normal."""
     distance: float
     """Mahalanobis's, squared. It is NaN if no field was judged."""
     deviations: float

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from amiss.maths.compiling import cached_njit
-from amiss.maths.detector import carry, peaks, statistics, tuning, widths
+from amiss.maths.detector import carry, density, peaks, statistics, tuning, widths
 from amiss.maths.detector import history as buckets
 from amiss.maths.detector import level as levels
 from amiss.maths.detector.baseline import KNOTS, MARGIN, Expectation, beyond
-from amiss.maths.detector.compiled import OPTIONS, clip, compiled
+from amiss.maths.detector.compiled import OPTIONS, clip, compiled, indices
 from amiss.maths.detector.grid import Calendar, Grid, apply_transform, choose_transform, load_learnable
 from amiss.maths.detector.history import ACCEPTED, USUAL_WIDTH
 from amiss.maths.detector.quantiles import push, quantile
 from amiss.maths.detector.reading import FARTHEST
-from amiss.maths.detector.regimes import find_former_level, find_new_regime
+from amiss.maths.detector.regimes import find_former_level, is_new_regime, latest_change, rescale_seasons
 from amiss.maths.detector.scales import fit_scales, typical_move
 from amiss.maths.detector.seasons import fit_seasons, season_ahead
 from amiss.maths.detector.state import Field, Key
@@ -31,6 +31,7 @@ def is_due(field: Field, time: float) -> bool:
 def refit_keys(
     keys: Sequence[Key],
     fields: np.ndarray,
+    matrices: np.ndarray,
     rows: np.ndarray,
     calendars: Sequence[Calendar],
     judged: int,
@@ -47,12 +48,14 @@ def refit_keys(
                 _tidy_history(field, key.refit_time, key.clock.step, grid)
                 learned = float(field.history.end - field.history.first)
                 if j < judged:
-                    before = carry.take_stock(field)
+                    if field.baseline.must_relearn:
+                        density.loosen(matrices[rows[place]], j)
+                    before = carry.snapshot(field)
                     _fit(field, key.refit_time, calendar, grid)
                     carry.carry_over(field, before, key.refit_time, expectation)
                     since_change = (key.refit_time - field.history.accepted_time) / field.history.width
                     learned = min(float(grid.usable), 3 * since_change + 6)
-                _schedule(field, key.refit_time, learned, key.digest % 1009 / 1009, calendar)
+                _schedule(field, key.refit_time, learned, key.seed % 1009 / 1009, calendar)
 
 
 @compiled
@@ -91,8 +94,11 @@ def _fit(field: Field, time: float, calendar: Calendar, grid: Grid) -> None:
         spread = choose_transform(grid, transform)
         apply_transform(grid, transform)
         slope = fit_seasons(grid, history.width, calendar)
-        if attempt or not find_new_regime(grid, history):
+        onset, accepted = latest_change(grid, history)
+        baseline.season_factor = rescale_seasons(grid, onset, accepted) if onset else 1.0
+        if attempt or not onset or not is_new_regime(grid, onset, history.width):
             break
+        history.regime_from = buckets.start_of(history, grid.first_bucket + onset + 1) + history.width / 2
 
     resolution, moves = typical_move(grid)
     baseline.least_error = tuning.LEAST_NOISE * resolution * min(field.predictor.step / history.width, 1.0)
@@ -119,9 +125,9 @@ def _fit(field: Field, time: float, calendar: Calendar, grid: Grid) -> None:
             (grid.season[index], grid.alternative[index]) if is_past else season_ahead(grid, index)
         )
         for side in range(2):
-            baseline.scales[knot, side] = buckets.shortened(grid.coming_scales[side, phase])
+            baseline.scales[knot, side] = buckets.to_16_bits(grid.coming_scales[side, phase])
     count = 0
-    for i in range(grid.start, grid.length):
+    for i in indices(grid.start, grid.length):
         count = push(grid.scratch, count, abs(grid.season[i]))
     baseline.seasonality = quantile(grid.scratch, count, 0.75) / baseline.typical_scale
     baseline.buckets_learned, baseline.days_learned = grid.usable, grid.usable * history.width / tuning.DAY
@@ -131,7 +137,7 @@ def _fit(field: Field, time: float, calendar: Calendar, grid: Grid) -> None:
 def _fit_level(field: Field, grid: Grid, slope: float, least_scale: float) -> None:
     """Runs the level through the window as it would have run live, had it known today's seasons."""
     level, history, count = field.level, field.history, 0
-    for i in range(grid.start, grid.length):
+    for i in indices(grid.start, grid.length):
         count = push(grid.scratch, count, np.nan if grid.incident_age[i] else abs(grid.rest[i]))
     level.scale, level.least_scale = 1.2 * quantile(grid.scratch, count, 0.5), least_scale
     level.memory = int(clip(tuning.LEVEL_MEMORY / history.width, tuning.LEAST_LEVEL_BUCKETS, 1e6))
@@ -141,7 +147,7 @@ def _fit_level(field: Field, grid: Grid, slope: float, least_scale: float) -> No
     for place in range(levels.SLOPES):
         level.slopes[place] = slope
     level.trend = levels.trend_of(level)
-    for i in range(grid.start, grid.length):
+    for i in indices(grid.start, grid.length):
         bucket, adjusted = grid.first_bucket + i, grid.means[i] - grid.season[i]
         grid.level[i] = levels.level_at(level, float(bucket))
         if adjusted == adjusted:
@@ -173,7 +179,7 @@ def _replay_statistics(field: Field, grid: Grid) -> None:
     peaks.clear_refitted(held)
     statistics.forget_buckets(running)
     held.least[peaks.REFITTED], level_value = tuning.LEAST_PEAK, 0.0
-    for i in range(grid.start, grid.length):
+    for i in indices(grid.start, grid.length):
         if grid.means[i] != grid.means[i]:
             continue
         if i == grid.start or grid.level[i] != grid.level[i - 1] or grid.means[i - 1] != grid.means[i - 1]:

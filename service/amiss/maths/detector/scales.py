@@ -1,12 +1,12 @@
 """How far a field strays from its baseline: for each side, by the phase of its season, from the buckets' extremes.
 
-So the edges of a nightly job are forgiven, and its absence is not.
+So the scale is wide at the edges of a nightly job, whose timing varies, and narrow in its middle.
 """
 
 import numpy as np
 
 from amiss.maths.detector import tuning
-from amiss.maths.detector.compiled import clip, compiled
+from amiss.maths.detector.compiled import clip, compiled, indices
 from amiss.maths.detector.grid import Grid
 from amiss.maths.detector.quantiles import insert, push, quantile
 
@@ -18,7 +18,7 @@ _TINY = 1e-13
 def typical_move(grid: Grid) -> tuple[float, int]:
     """How far the field moves in a bucket when it does, outside incidents, and in how many buckets it did."""
     count = 0
-    for i in range(grid.start, grid.length):
+    for i in indices(grid.start, grid.length):
         move = _move_at(grid, i)
         count = push(grid.scratch, count, move if move > 0 else np.nan)
     return quantile(grid.scratch, count, 0.5), count
@@ -41,7 +41,7 @@ def fit_scales(grid: Grid, resolution: float) -> float:
     At a phase in which the field mostly stands still, the scale is about its `resolution`.
     """
     excursions = grid.spare[:2]
-    for i in range(grid.start, grid.length):
+    for i in indices(grid.start, grid.length):
         centre, alternative = grid.level[i] + grid.season[i], grid.alternative[i]
         excursions[0, i] = grid.mosts[i] - centre - max(alternative, 0.0)
         excursions[1, i] = centre + min(alternative, 0.0) - grid.leasts[i]
@@ -49,13 +49,15 @@ def fit_scales(grid: Grid, resolution: float) -> float:
     cycles = grid.usable / grid.scale_period
     if cycles < _LEAST_CYCLES:
         grid.scale_period = 1
-    period, floors, typical = grid.scale_period, grid.spare[2], 0.0
+    period, floors, least, typical = grid.scale_period, grid.spare[2], grid.spare[4], 0.0
+    for phase in range(period):
+        least[phase] = max(resolution * max(_still_share(grid, phase) ** 2, tuning.LEAST_NOISE), _TINY)
     for side in range(2):
         overall = max(upper, 0.1 * lower) if side == 0 else max(lower, 0.1 * upper)
         # Few cycles cannot show that a phase is quiet.
         floor = overall * clip(2.5 / cycles, tuning.LEAST_SCALE, 1.0) if period > 1 else overall
         for phase in range(period):
-            floors[phase] = max(floor, resolution * max(_still_share(grid, phase) ** 2, tuning.LEAST_NOISE), _TINY)
+            floors[phase] = max(floor, least[phase])
         typical += _fit_side(grid, side) / 2
     return typical
 
@@ -63,8 +65,8 @@ def fit_scales(grid: Grid, resolution: float) -> float:
 @compiled
 def _overall_scale(grid: Grid, excursions: np.ndarray) -> float:
     count = 0
-    for i in range(grid.start, grid.length):
-        count = push(grid.scratch, count, excursions[i] if excursions[i] > 0 and not grid.incident_age[i] else np.nan)
+    for i in indices(grid.start, grid.length):
+        count = push(grid.scratch, count, excursions[i], (excursions[i] > 0) & (grid.incident_age[i] == 0))
     return 1.5 * quantile(grid.scratch, count, 0.5)
 
 
@@ -89,7 +91,7 @@ def _fit_side(grid: Grid, side: int) -> float:
         first = second = third = fourth = fifth = 0.0
         newest = grid.length + phase - period
         for i in range(newest, max(grid.start - 1, newest - _MOST_CYCLES * period) if period > 1 else newest, -period):
-            size = excursions[i] if excursions[i] > 0 and grid.incident_age[i] <= period else 0.0
+            size = max(0.0, excursions[i]) if grid.incident_age[i] <= period else 0.0
             fifth, fourth = max(fifth, min(fourth, size)), max(fourth, min(third, size))
             third, second, first = max(third, min(second, size)), max(second, min(first, size)), max(first, size)
         highest = first, second, third, fourth, fifth
@@ -103,7 +105,7 @@ def _fit_side(grid: Grid, side: int) -> float:
     for phase in range(period):
         count = 0
         for near in range(phase - reach, phase + reach + 1):
-            count = insert(scratch, count, own[near % period])
+            count = insert(scratch, count, own[near - period if near >= period else near])
         coming[phase] = scratch[reach + (reach > 2)]
     for phase in range(period):
         scratch[phase] = max(coming[phase], floors[phase])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from amiss.maths.detector import density, tuning
-from amiss.maths.detector.compiled import clip, compiled, side_index
+from amiss.maths.detector.compiled import clip, compiled, inlined, side_index
 from amiss.maths.detector.density import PRECISION
 from amiss.maths.detector.predictor import DEVIATIONS_A_SCALE
 from amiss.maths.detector.reading import FARTHEST, Context, Reading
@@ -22,7 +22,7 @@ class Work(NamedTuple):
     matrix: np.ndarray  # (d + 5, d + 5)
 
 
-@compiled
+@inlined
 def score(
     key: Key, fields: Sequence[Field], matrices: np.ndarray, readings: Sequence[Reading], work: Work, context: Context
 ) -> tuple[float, int]:
@@ -65,7 +65,7 @@ def _measure(matrices: np.ndarray, work: Work, absent: int, context: Context) ->
     return log_volume
 
 
-@compiled
+@inlined
 def relate(
     fields: Sequence[Field],
     matrices: np.ndarray,
@@ -80,7 +80,8 @@ def relate(
     """
     d, left_out = len(fields), absent
     for j in range(d):
-        readings[j].is_related = readings[j].is_scored and not (fields[j].episode.side or fields[j].predictor.settling)
+        is_settled = not (fields[j].episode.side or fields[j].predictor.settling or fields[j].predictor.is_reset)
+        readings[j].is_related = readings[j].is_scored and is_settled
         if readings[j].is_scored and not readings[j].is_related:
             work.missing[left_out] = j
             left_out += 1
@@ -100,23 +101,23 @@ def relate(
                 clip(apart, -FARTHEST, FARTHEST),
                 reading.error_scale * unit,
             )
-            strongest = max(strongest, _claim(reading))
+            strongest = max(strongest, _blame_for_break(reading))
         elif reading.is_judged:
             reading.conditional = reading.error / DEVIATIONS_A_SCALE  # A new field has no relations yet.
     # Two fields are equally far from each other, so a broken relation is held against only one.
     for j in range(d if strongest > tuning.DECOUPLED else 0):
-        if readings[j].is_related and _claim(readings[j]) < strongest:
+        if readings[j].is_related and _blame_for_break(readings[j]) < strongest:
             readings[j].conditional = 0.0
     return left_out
 
 
 @compiled
-def _claim(reading: Reading) -> float:
+def _blame_for_break(reading: Reading) -> float:
     """How likely it is this field that left the others. One that has plainly moved comes first."""
     return abs(reading.conditional) * reading.is_related * (1 + min(abs(reading.error), 12.0) / 24)
 
 
-@compiled
+@inlined
 def learn(key: Key, matrices: np.ndarray, work: Work, left_out: int, context: Context, false_alarm_rate: float) -> None:
     density.learn_covariance(key.density, matrices, work.errors, context.distance, work.missing[:left_out])
     records = key.density.records

@@ -6,9 +6,9 @@ import numpy as np
 
 from amiss.maths.detector import tuning
 from amiss.maths.detector.baseline import beyond
-from amiss.maths.detector.compiled import clip, compiled
+from amiss.maths.detector.compiled import clip, compiled, indices
 from amiss.maths.detector.grid import LONGEST_PERIOD, Calendar, Grid
-from amiss.maths.detector.history import MERGED
+from amiss.maths.detector.history import ACCEPTED, MERGED
 from amiss.maths.detector.level import steady_slope
 from amiss.maths.detector.periods import find_period
 from amiss.maths.detector.quantiles import insert, push, quantile
@@ -21,15 +21,20 @@ _MEDIAN_BLOCKS = 7
 def fit_seasons(grid: Grid, width: float, calendar: Calendar) -> float:
     """Fills in the grid's rough level and seasons. Returns the rough level's steady slope."""
     span, day = grid.length - grid.regime_start, round(tuning.DAY / width)
+    grid.long_incident = math.ceil(tuning.LONG_INCIDENT / width)
     week = 7 * day if day > 1 else 0
     day = day if day != 1 else 7  # For daily records, the week is the first season.
     if calendar.period == calendar.period:
         day, week = _whole_period(calendar.period / width), week if calendar.period == tuning.DAY else 0
     # A season is taken up a little before its first cycle ends, since the fit must serve until the next one.
     day = day if day <= min(1.5 * span, LONGEST_PERIOD) else 0
+    onset, step = _accepted_step(grid, day) if span < tuning.YOUNG_DAYS * day else (grid.length, 0.0)
+    for i in range(grid.length):
+        grid.rest[i] = grid.means[i] - step * (i >= onset) if i >= grid.regime_start else np.nan
     slope = _fit_rough_level(grid, day if day > 6 else max(24, span // 4))
     for i in range(grid.length):
-        grid.rest[i] = grid.means[i] - grid.rough_level[i] if i >= grid.regime_start else np.nan
+        grid.rest[i] -= grid.rough_level[i]
+        grid.rough_level[i] += step * (i >= onset)
         grid.season[i] = grid.alternative[i] = 0.0
 
     other, is_stronger = find_period(grid, day) if calendar.period != calendar.period else (0, False)
@@ -70,6 +75,18 @@ def _whole_period(buckets: float) -> int:
 
 
 @compiled
+def _accepted_step(grid: Grid, day: int) -> tuple[int, float]:
+    """Where the latest accepted change began, and its size against the same hours a day before."""
+    for accepted in range(grid.length - 1, grid.regime_start, -1):
+        if grid.marks[accepted] & ACCEPTED:
+            onset, count = accepted + 1 - grid.incident_age[accepted], 0
+            for i in range(max(onset, grid.regime_start + day), min(onset + day, grid.length)):
+                count = push(grid.scratch, count, grid.means[i] - grid.means[i - day])
+            return onset, quantile(grid.scratch, count, 0.5)
+    return grid.length, 0.0
+
+
+@compiled
 def _fit_rough_level(grid: Grid, block: int) -> float:
     """A running median over seven blocks, which a weekend or an incident does not move. Returns its steady slope."""
     medians, middles, smooth, scratch = grid.spare[0], grid.spare[1], grid.spare[2], grid.scratch
@@ -78,8 +95,8 @@ def _fit_rough_level(grid: Grid, block: int) -> float:
         # What is left over joins the oldest block.
         end, count = grid.length - (max(span // block, 1) - 1 - number) * block, 0
         first = end - block if number else grid.regime_start
-        for i in range(first, end):
-            count = push(values, count, np.nan if grid.incident_age[i] else grid.means[i])
+        for i in indices(first, end):
+            count = push(values, count, np.nan if grid.incident_age[i] else grid.rest[i])
         if count > fullest // 2:
             medians[blocks], middles[blocks] = _clipped_mean(values, count, scratch), (first + end - 1) / 2
             blocks, fullest = blocks + 1, min(max(fullest, count), block)
@@ -106,11 +123,10 @@ def _fit_rough_level(grid: Grid, block: int) -> float:
 @compiled
 def _clipped_mean(values: np.ndarray, count: int, scratch: np.ndarray) -> float:
     """A day's median would be unsteady, because it often lies on the steep slope between night and day."""
-    low, high, total = 0.0, 0.0, 0.0
-    for share in (0.15, 0.85):
-        for i in range(count):
-            scratch[i] = values[i]
-        low, high = high, quantile(scratch, count, share)
+    stride, total = count // 48 + 1, 0.0
+    for i in range(count // stride):
+        scratch[i] = values[i * stride]
+    low, high = quantile(scratch, count // stride, 0.15), quantile(scratch, count // stride, 0.85)
     for i in range(count):
         total += clip(values[i], low, high) - low
     return low + total / count
@@ -140,33 +156,37 @@ def _add_season(grid: Grid, period: int, cycles: int, oldest: int, first: int) -
     total = 0.0
     for near in range(first - reach, first + reach + 1):
         total += medians[max(near, first)]
-    for i in range(first, n + period):
+    for i in indices(first, n + period):
         smooth[i] = total / (2 * reach + 1)
         total += medians[i + reach + 1] - medians[max(i - reach, first)]
-    smooth_share, smooth_error = _skill(grid, smooth, 0)
-    sharp_share, sharp_error = _skill(grid, medians, 1)
+    smooth_share, smooth_error = _shrinkage(grid, smooth, 0)
+    sharp_share, sharp_error = _shrinkage(grid, medians, 1)
 
-    for i in range(first, n + period):
+    season, alternative = smooth, medians  # Each takes the other's place as it is worked out.
+    for i in indices(first, n + period):
         broad, sharp = smooth[i], medians[i] - smooth[i]
-        season = smooth_share * broad + sharp_share * sharp
-        plain = (1 - smooth_share) * _if_plain(broad, tuning.PLAIN_SMOOTH * smooth_error)
-        whole = season + plain + (1 - sharp_share) * _if_plain(sharp, tuning.PLAIN_SHARP * sharp_error)
+        borne_out = smooth_share * broad + sharp_share * sharp
+        plain = (1 - smooth_share) * _soft_threshold(broad, tuning.SURE_SMOOTH * smooth_error)
+        whole = borne_out + plain + (1 - sharp_share) * _soft_threshold(sharp, tuning.SURE_SHARP * sharp_error)
         # What only one cycle has shown may have been an incident, so most of it is only an alternative.
-        season = clip(season, -2 * smooth_error, 2 * smooth_error) if counts[i] == 1 else whole
-        if i >= n:
-            grid.profiles[grid.seasons, 0, i - n], grid.profiles[grid.seasons, 1, i - n] = season, whole - season
-        else:
-            grid.season[i] += season
-            grid.alternative[i] += whole - season
-            grid.rest[i] = beyond(grid.rest[i] - season, whole - season)
+        season[i] = clip(borne_out, -2 * smooth_error, 2 * smooth_error) if counts[i] == 1 else whole
+        alternative[i] = whole - season[i]
+    for i in indices(first, n):
+        grid.season[i] += season[i]
+        grid.alternative[i] += alternative[i]
+        grid.rest[i] = beyond(grid.rest[i] - season[i], alternative[i])
+    for phase in range(period):
+        grid.profiles[grid.seasons, 0, phase] = season[n + phase]
+        grid.profiles[grid.seasons, 1, phase] = alternative[n + phase]
     grid.periods[grid.seasons] = period
     grid.seasons += 1
 
 
 @compiled
-def _if_plain(size: float, noise: float) -> float:
+def _soft_threshold(size: float, noise: float) -> float:
     """The size if it is well past the noise, and nothing if it is well within."""
-    return size / (1 + min((noise / size) ** 2, 1e100) ** 3) if size else 0.0
+    ratio = min(noise * noise / (size * size + 1e-300), 1e100)
+    return size / (1 + ratio * ratio * ratio)
 
 
 @compiled
@@ -191,6 +211,14 @@ def _medians_of_others(grid: Grid, period: int, cycles: int, oldest: int, first:
                 counts[i] = count - 1
         if incidents == 2 and count <= 4:  # Two incidents at one phase may be chance, so they count as one cycle.
             counts[coming] = 1
+        elif incidents == count == 1 and not _is_in_long_incident(grid, last_taken):
+            medians[coming] = counts[coming] = 0
+
+
+@compiled
+def _is_in_long_incident(grid: Grid, i: int) -> bool:
+    ahead = max(grid.long_incident - grid.incident_age[i], 0)
+    return grid.incident_age[min(i + ahead, grid.length - 1)] >= grid.long_incident
 
 
 @compiled
@@ -203,22 +231,22 @@ def _middle(lower: float, upper: float, count: int) -> float:
 
 
 @compiled
-def _skill(grid: Grid, profile: np.ndarray, lag: int) -> tuple[float, float]:
-    """The share of a profile that the rest bears out, by a clipped regression, and the typical error.
+def _shrinkage(grid: Grid, profile: np.ndarray, lag: int) -> tuple[float, float]:
+    """The factor to shrink a profile by, from a clipped regression of the values on it, and the typical error.
 
     With a `lag` of 1 it is of their changes from bucket to bucket.
     """
     rest, counts, count = grid.rest, grid.spare[1], 0
-    for i in range(grid.start + 1, grid.length):
+    for i in indices(grid.start + 1, grid.length):
         error = rest[i] - profile[i] - lag * (rest[i - 1] - profile[i - 1])
-        count = push(grid.scratch, count, abs(error) if counts[i] else np.nan)
+        count = push(grid.scratch, count, abs(error), counts[i] != 0)
     if count < _LEAST_PAIRS:
         count = 0
-        for i in range(grid.start + 1, grid.length):
+        for i in indices(grid.start + 1, grid.length):
             count = push(grid.scratch, count, abs(rest[i] - rest[i - 1]))
         return 0.0, quantile(grid.scratch, count, 0.5)
     error, products, squares = quantile(grid.scratch, count, 0.5), 0.0, 0.0
-    for i in range(grid.start + 1, grid.length):
+    for i in indices(grid.start + 1, grid.length):
         seen = rest[i] - lag * rest[i - 1]
         if counts[i] and not math.isnan(seen):
             claimed = clip(profile[i] - lag * profile[i - 1], -6 * error, 6 * error)

@@ -29,11 +29,11 @@ def adopt(states: States, row: int, peer_rows: Sequence[int] | np.ndarray) -> No
     step = keys["clock"]["step"].copy()
     keys["learned"] = keys["alert"] = keys["clock"] = 0
     keys["is_borrowed"], keys["clock"]["step"] = True, step
-    keys["digest"] += row
+    keys["seed"] = states.keys["seed"][row]
     fields["verdicts"] = fields["counter"]["has_sample"] = fields["counter"]["has_fallen"] = 0
     for name in (
         "side",
-        "is_announced",
+        "is_firing",
         "is_stuck",
         "is_decoupled",
         "is_confirmed",
@@ -51,11 +51,11 @@ def adopt(states: States, row: int, peer_rows: Sequence[int] | np.ndarray) -> No
         2 * np.median((levels - levels[chosen]) ** 2, axis=0) + (_LEAST_DIFFERENCE * levels[chosen]) ** 2
     )
     for field, level, difference in zip(fields, levels[chosen], differences, strict=True):
-        _disown(field, level, difference)
+        _detach_from_peer(field, level, difference)
     states.put([row], state)
 
 
-def _disown(field: Field, level: float, difference: float) -> None:
+def _detach_from_peer(field: Field, level: float, difference: float) -> None:
     history, transform = field.history, field.baseline.transform
     if history.width:
         history.count, history.own_from = 0, np.inf

@@ -45,26 +45,26 @@ class Episode(Struct):
 
     side: Int8
     """1 above the baseline, -1 below, and 0 outside an episode."""
-    is_announced: bool
-    """It is part of its key's alert."""
+    is_firing: bool
+    """It is part of its key's alert. Settings and verdicts can keep an episode from firing."""
     is_stuck: bool
     is_decoupled: bool
-    """From the fields that it moves with."""
+    """It no longer follows the fields that it usually moves with."""
     is_confirmed: bool
     """It is the like of one that a person called real."""
     is_returning: bool
-    """To the long-standing level, after a change was accepted."""
+    """It is on its way back to the long-standing level after an accepted change, so it does not fire."""
     has_adapted: bool
     smoothed: Annotated[np.ndarray, "<f4", 3]
     usual_squares: Annotated[np.ndarray, "<f4", 3]
     depths: Annotated[np.ndarray, "<f4", 3]
-    """These three are for each way of smoothing in `episodes.py`."""
+    """The smoothed residual, its usual square and its size in this episode: for SHIFTED, SCATTERED and SLIGHT."""
     anchor: Float32
     """Where the field was before it began."""
     worst_size: Float32
-    """Of late."""
+    """The largest recent size. It fades within about an hour."""
     hysteresis: Float32
-    """Times the usual calm that it needs to end."""
+    """Multiplies the calm records that it needs to end. It grows if the episode keeps coming back."""
     records: Int32
     calm_records: Int32
     out_records: Int32
@@ -110,6 +110,7 @@ class Alert(Struct):
     age: Int32
     """In records."""
     strikes: Int32
+    """Flagged records that count toward `alert_after`."""
     since_flag: Int32
     onset: float
     opened_time: float
@@ -122,8 +123,8 @@ class Key(Struct):
     """Its baseline came from a peer, so it needs no warm-up."""
     awaits_refit: bool
     refit_time: float
-    digest: int
-    """Of its first records. It stands in for a random number."""
+    seed: int
+    """A number that differs from key to key, such as a hash of its name. It spreads a fleet's refits over the day."""
     score: float
     alert: Alert
     clock: Clock

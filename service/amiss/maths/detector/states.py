@@ -1,5 +1,6 @@
 """The states of k keys of d fields, as arrays that the loop changes in place."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
@@ -80,6 +81,10 @@ class States:
         for own, others in zip(self._parts(), other._parts(), strict=True):
             own[rows] = others
 
+    def seed(self, rows: Rows, names: Sequence[str]) -> None:
+        """Gives each key a time of day of its own for its refits."""
+        self.keys["seed"][rows] = [zlib.crc32(name.encode()) for name in names]
+
     def clear(self, rows: Rows) -> None:
         for part in self._parts():
             part[rows] = 0
@@ -145,7 +150,7 @@ class States:
     def end_episodes(self, rows: Rows) -> None:
         """Closes these keys' alerts without an event. An episode that goes on may open another."""
         alerts, episodes = self.keys["alert"], self.fields["episode"]
-        alerts["state"][rows] = alerts["strikes"][rows] = episodes["is_announced"][rows] = episodes["extent"][rows] = 0
+        alerts["state"][rows] = alerts["strikes"][rows] = episodes["is_firing"][rows] = episodes["extent"][rows] = 0
 
     def resume_alert(self, row: int, field: int, side: int, onset: float) -> None:
         """Opens an alert without an event. It closes as any other does, once the field is back at its baseline."""
@@ -154,7 +159,7 @@ class States:
         alert.state, alert.severity = AlertState.FIRING, Severity.WARNING
         alert.onset = alert.opened_time = episode.onset = onset
         alert.last_out_time = episode.anomalous_time = max(key.clock.last_time, onset)
-        episode.side, episode.is_announced, episode.hysteresis, episode.calm_records = side, True, 1.0, 0
+        episode.side, episode.is_firing, episode.hysteresis, episode.calm_records = side, True, 1.0, 0
         episode.records = 0
 
     def _parts(self) -> list[np.ndarray]:

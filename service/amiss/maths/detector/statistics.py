@@ -6,8 +6,8 @@ import numpy as np
 
 from amiss.maths.detector import peaks as channels
 from amiss.maths.detector import tuning
-from amiss.maths.detector.baseline import beyond
-from amiss.maths.detector.compiled import Float32, Struct, clip, compiled
+from amiss.maths.detector.baseline import Baseline, beyond
+from amiss.maths.detector.compiled import Float32, Struct, clip, compiled, inlined
 from amiss.maths.detector.peaks import Peaks
 from amiss.maths.detector.predictor import Predictor
 from amiss.maths.detector.reading import FARTHEST, Reading
@@ -53,12 +53,13 @@ def height_of(value: float, level: float, unit: float) -> float:
     return clip((value - level) / unit * nearness, -FARTHEST, FARTHEST)
 
 
-@compiled
+@inlined
 def observe(
-    statistics: Statistics, peaks: Peaks, predictor: Predictor, reading: Reading, height_unit: float, learns: bool
+    statistics: Statistics, peaks: Peaks, predictor: Predictor, reading: Reading, baseline: Baseline, learns: bool
 ) -> None:
-    """Moves the statistics on by one value. With `learns`, so is what they are compared with."""
+    """Updates the statistics with one value. With `learns`, their scales and earlier means are updated too."""
     value, per_error = clip(reading.value, -_LARGEST, _LARGEST), 1 / reading.error_scale
+    height_unit = baseline.height_unit
     residual, seen = beyond(reading.clipped, reading.expectation.alternative), float(predictor.seen)
     for span in range(3):
         recent, earlier = statistics.recent[span], statistics.earlier[span]
@@ -82,7 +83,8 @@ def observe(
     if learns and reading.changed:
         gain = max(1 / (predictor.changes + 2), 1 / 1024)
         statistics.jump_scale = jump_scale + gain * (min(abs(jump), 2 * tuning.ERROR_CLIP * jump_scale) - jump_scale)
-        size = statistics.residual_size
+        # The only moves of a constant field are the starts of its incidents, which say nothing of its usual size.
+        size, gain = statistics.residual_size, gain * baseline.has_moved
         statistics.residual_size = max(size + gain * (min(abs(reading.standardised), 4 * size) - size), 0.1)
 
     statistics.noise += (min(abs(reading.error), 2 * tuning.ERROR_CLIP) - statistics.noise) / 16
@@ -113,7 +115,7 @@ def preview_bucket(statistics: Statistics, peaks: Peaks, mean: float, least: flo
     peaks.values[channels.SUSTAINED + 1] = clip(-max(most, statistics.last_most), 0.0, FARTHEST)
 
 
-@compiled
+@inlined
 def close_bucket(
     statistics: Statistics, peaks: Peaks, mean: float, least: float, most: float, in_incident: bool
 ) -> None:
@@ -136,7 +138,7 @@ def forget_buckets(statistics: Statistics) -> None:
 
 @compiled
 def forget_episode(statistics: Statistics, predictor: Predictor) -> None:
-    """So that nothing of it is held against the next values."""
+    """Resets the running means, so that an episode that has ended cannot start another."""
     forget_buckets(statistics)
     statistics.noise, statistics.recent_value = 1.0, clip(predictor.value, -_LARGEST, _LARGEST)
     statistics.earlier[0] = statistics.recent[0]
@@ -144,9 +146,12 @@ def forget_episode(statistics: Statistics, predictor: Predictor) -> None:
         statistics.recent[span] = statistics.earlier[span]
 
 
-@compiled
+@inlined
 def suspicion_of(peaks: Peaks, first: int, end: int) -> float:
-    suspicion = np.float32(0)
-    for channel in range(first, end):
-        suspicion = max(suspicion, peaks.values[channel] * peaks.inverse_gates[channel])
+    """The highest ratio of a statistic to its gate, among these channels."""
+    """The highest of these channels, each over its gate. They come in pairs, which halves the chain of comparisons."""
+    values, inverse_gates, suspicion = peaks.values, peaks.inverse_gates, np.float32(0)
+    for upper in range(first, end, 2):
+        pair = max(values[upper] * inverse_gates[upper], values[upper + 1] * inverse_gates[upper + 1])
+        suspicion = max(suspicion, pair)
     return np.float64(suspicion)

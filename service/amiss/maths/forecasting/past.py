@@ -6,7 +6,7 @@ import numpy as np
 
 from amiss.maths.detector import States
 from amiss.maths.detector.arrivals import ARRIVAL_DAYS
-from amiss.maths.detector.history import COARSE, FINE, MERGED, QUIET, REACH
+from amiss.maths.detector.history import COARSE, FINE, MERGED, QUIET, REACH, unpack
 from amiss.maths.detector.tuning import DAY
 
 HOUR = 3600
@@ -55,21 +55,16 @@ class Cursors:
     def probe(self, which: np.ndarray, ages: np.ndarray) -> np.ndarray:
         """For `which` fields, the means of the buckets so many hours ago. For slow keys a record counts as an hour."""
         back = np.rint(ages * np.maximum(HOUR / self.bucket_seconds[which, None], 1)).astype(np.int64)
-        return self._means(which[:, None], self._read(which[:, None], self._stop[which, None] - 1 - back))
+        return self._unpack(which[:, None], self._read(which[:, None], self._stop[which, None] - 1 - back))[0]
 
     def past(self, at: int) -> Past | None:
         size = max(round(HOUR / self.bucket_seconds[at]), 1)
         count = int(min(max(self._stop[at] - self._first[at], 0) // size, _MOST_STEPS))
         words = self._read(at, np.arange(self._stop[at] - count * size, self._stop[at])).reshape(count, size).T.copy()
-        means, present = self._means(at, words), np.count_nonzero(words, axis=0)
+        (means, leasts, mosts), present = self._unpack(at, words), np.count_nonzero(words, axis=0)
         if len(known := present.nonzero()[0]) < 2:
             return None
-        below, above = (((words >> shift & 0xFFFF) << 15).astype(np.uint32).view(np.float32) for shift in (48, 32))
-        parts = (
-            np.nansum(means, 0) / np.maximum(present, 1),
-            np.fmin.reduce(means - below),
-            np.fmax.reduce(means + above),
-        )
+        parts = np.nansum(means, 0) / np.maximum(present, 1), np.fmin.reduce(leasts), np.fmax.reduce(mosts)
         steps, step = np.arange(known[0], count), float(size * self.bucket_seconds[at])
         mean, least, most = (np.interp(steps, known, part[known]) if len(known) < count else part for part in parts)
         time, records = float(self._stop_time[at]) - step / 2, float(size * self._bucket_records[at])
@@ -90,9 +85,9 @@ class Cursors:
         words = self._words[self._rows[at], self._fields[at], slots]
         return words * ((numbers >= self._first[at]) & (numbers < self._end[at]) & (words & QUIET == 0))
 
-    def _means(self, at: int | np.ndarray, words: np.ndarray) -> np.ndarray:
-        distances = (words & 0xFFFFFFE0).astype(np.uint32).view(np.float32)
-        return np.where(words, self._origin[at] + distances, np.nan)
+    def _unpack(self, at: int | np.ndarray, words: np.ndarray) -> np.ndarray:
+        """The means, leasts and mosts, with NaN for an empty bucket."""
+        return np.where(words != 0, unpack(self._origin[at], words), np.nan)
 
 
 def pace_of(states: States, rows: np.ndarray) -> np.ndarray:

@@ -105,6 +105,7 @@ class Keys:
         for row, name in zip(rows.tolist(), names, strict=True):
             self.names[row], self.rows[name] = name, row
         self.used[rows], self._sorted = True, None
+        self.states.seed(rows, names)
 
     def remove(self, rows: np.ndarray) -> None:
         for row in rows.tolist():

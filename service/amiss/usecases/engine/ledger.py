@@ -109,7 +109,9 @@ class Ledger:
         self._log("overwrite", layout, rows, np.asarray(cramjam.lz4.compress_block(state.tobytes())))
         one = detector.States.from_bytes(state, self.keys.judged_fields, layout)
         for piece in self.keys.in_pieces(rows):
-            self.keys.states.put(piece, one.take(np.zeros(len(piece), int)))
+            copies = one.take(np.zeros(len(piece), int))
+            copies.keys["seed"] = self.keys.states.keys["seed"][piece]
+            self.keys.states.put(piece, copies)
 
     def give_verdict(
         self, rows: np.ndarray, extents: np.ndarray, verdict: Verdict, previous: Verdict | None, is_open: bool
