@@ -42,6 +42,7 @@ def do_something(stream, random, step, hosts):
         keys = random.choice(hosts, 12, replace=False).tolist()
         batch = noise(10, keys, len(engine.definition.fields or [""]), first=10 * step)
         batch.values[np.isin(batch.keys, keys[: random.integers(3)])] += 50
+        batch.values[np.isin(batch.keys, hosts[:2])] *= 5
         if engine.definition.holds_series and choice > 0.8:
             types = {random.choice(["m0", "m1"]).item(): random.choice(["gauge", "counter"]).item()}
             batch = Batch(batch.keys, batch.times, batch.values, {}, ended_keys={keys[0]: batch.times[-1]})
@@ -56,7 +57,7 @@ def test_a_crash_at_any_moment_loses_nothing(kind, seed, monkeypatch):
     random, is_series = np.random.default_rng(seed), kind == "series"
     hosts = [f'm{number % 3}{{host="{number}"}}' if is_series else f"h{number}" for number in range(16)]
     shape = {"series": is_series, "timed": kind != "untimed", "model": a_model() if kind == "model" else None}
-    stream = Stored(2, **shape, warm_up=30, peers=["host"], silent_after=30, expire_after=70)
+    stream = Stored(2, **shape, warm_up=30, peers=["host"], outliers=True, silent_after=30, expire_after=70)
     checkpoint = stream.checkpoint()
     for step in range(90):
         do_something(stream, random, step, hosts)
@@ -68,7 +69,9 @@ def test_a_crash_at_any_moment_loses_nothing(kind, seed, monkeypatch):
             assert not restored.drain()
             if step % 27 == 0:
                 stream.engine, checkpoint = restored, stream.checkpoint()
-    assert {alert["kind"] for alert in stream.alerts.values()} == {"anomaly", "silence"}
+    # Without times, all these records arrive within minutes, which is too soon for an outlier.
+    kinds = {"anomaly", "silence", "outlier"} - ({"outlier"} if kind == "untimed" else set())
+    assert {alert["kind"] for alert in stream.alerts.values()} == kinds
 
 
 def test_the_log_is_small_and_a_checkpoint_writes_only_what_changed():

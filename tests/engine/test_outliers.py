@@ -77,7 +77,8 @@ def test_heaps_that_warm_up_are_quiet_once_that_has_been_seen(outliers):
 def test_a_warm_up_is_learned_from_deploys_that_replace_every_key_and_from_history():
     pods = {f"v{n}-{pod}": (500 * n, warming_up(500)) for n in range(4) for pod in range(3)}
     stored, batch = comparing(), group(2000, old=0, **pods)
-    stored.feed(between(batch, 0, 900), history=True)
+    past = between(batch, 0, 900)
+    stored.feed(part(past, np.argsort(past.keys, kind="stable")), history=True)  # By series, as a backfill comes.
     stored.feed(between(batch, 900))
     assert not stored.alerts
 
