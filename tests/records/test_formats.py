@@ -141,6 +141,12 @@ def test_doubt_is_cast_from_anywhere_in_a_long_file(ambiguous, far_below, note):
     assert len(numbers(read(text, CSV), ["a"])[1]) == 6001
 
 
+@pytest.mark.parametrize(("far_below", "expected"), [("2.5", [1.5, 1.234]), ("2,5", [1.5, np.nan])])
+def test_a_column_s_first_numbers_settle_its_points_only_if_no_comma_follows(far_below, expected):
+    text = "Report\n\na;b\n1.5;2\n" + "1.234;2\n" * 40_000 + f"{far_below};2\n"
+    assert_array_equal(numbers(read(text, CSV), ["a"])[0][:2, 0], expected)
+
+
 @pytest.mark.parametrize("second_row", ["none yet,broken\n", "error,timeout\n", "70,oops\n"])
 def test_a_row_of_words_below_the_header_is_a_bad_record(second_row):
     values, faults = numbers(read("weight,height\n" + second_row + BODY, CSV), NAMES)
@@ -339,6 +345,18 @@ def test_json_in_pieces_reads_as_it_does_whole(records, block_bytes, media_type)
     whole = outcome()
     with patch.object(reader, "_WORTH_A_SHORTCUT_BYTES", 0), patch.object(text, "BLOCK_BYTES", block_bytes):
         assert outcome() == whole
+
+
+@given(
+    st.lists(st.sampled_from(["x", "},", "],", '"},{"note": "', '"], ["']), min_size=1, max_size=30),
+    st.booleans(),
+    st.sampled_from([{}, {"exclude": ["b"]}]),
+)
+def test_a_guess_at_where_a_record_ends_never_changes_what_is_read(notes, as_arrays, options):
+    records = [[note, at] if as_arrays else {"x0": note, "x1": at} for at, note in enumerate(notes)]
+    with patch.multiple(reader, _WORTH_A_SHORTCUT_BYTES=0, LONGEST_TEXT=100, BLOCK_BYTES=45):
+        table, beside = read_records(json.dumps({"records": records} | options).encode(), JSON, LIMITS)
+    assert (table.cells("x0"), table.cells("x1"), beside) == (notes, list(range(len(notes))), options)
 
 
 def test_options_beside_many_objects_are_read_and_bounded():
