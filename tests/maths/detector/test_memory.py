@@ -79,6 +79,13 @@ def test_a_lasting_change_of_traffic_is_one_incident_and_blinds_nothing(step, fa
     assert [index // day for index in after(15, Key().post(values, times), step)] == [22, 38]
 
 
+def test_a_period_that_is_no_whole_number_of_buckets_is_followed():
+    times = MONDAY + np.arange(0, 20 * DAY, 600)
+    values = noise(len(times), spread=0.5)[:, 0] + 30 * np.sin(2 * np.pi * times / (5 * HOUR + 200))
+    values[2700:2720] += 10
+    assert after(5, Key().post(values, times), 600) == [2700]
+
+
 def test_a_latency_that_triples_in_a_week_alerts():
     values = noise(21 * 288, spread=5)[:, 0] * np.interp(np.arange(21 * 288), [14 * 288, 21 * 288], [1, 3])
     assert 14 * 288 < openings(Key(step=300).post(values))[0] < 16 * 288

@@ -46,6 +46,7 @@ def find_period(grid: Grid, day: int) -> tuple[int, bool]:
         score = 0.0
         for multiple in range(period, longest + 1, period):
             score += correlations[multiple] / (longest // period)
-        if score > best_score + (0.08 if best and period > best + 1 else 0.0):
+        # A longer one must halve the error, as it does if the true period is not a whole number of buckets.
+        if score > best_score + (clip((1 - best_score) / 2, 0.005, 0.08) if best and period > best + 1 else 0.0):
             best, best_score = period, score
     return best if abs(best - day) > day / 48 else 0, not lag or squares * limit**2 > plain_squares
