@@ -15,7 +15,7 @@ SLOTS_TO_OPEN = 11
 
 _EVERY = 3
 """A key without evidence against it is compared at one slot in so many, to save work."""
-_FIRST_PEERS = 5
+_FIRST_PEERS, _MORE_PEERS = 5, 16
 _WIDTH = 5
 """A key's level is the median of so many slots, which leaves out bursts and much of the noise."""
 _DEVIATIONS, _FEWEST_DEVIATIONS, _DEVIATIONS_A_MAD = 3.5, 2.5, 1.4826
@@ -46,9 +46,13 @@ def judge(slots, standing, next_peer, row, j, reach, policy, room):
         wanted = slots, next_peer, row, j, number, reach, min(age, _OLD_ENOUGH) // 2
         count, behind = slot_means.of_peers(*wanted, 1, means[:_FIRST_PEERS], room[1])
         if count >= fewest:
-            # Nearly all keys are plainly like the first few peers, and need no more.
-            if not own[at.EVIDENCE] and _is_near(value, means[:count], strictness):
-                return False
+            # Nearly all keys are plainly among the first few peers, and most others among a few more.
+            if not own[at.EVIDENCE]:
+                if _is_among(value, means[:count], strictness):
+                    return False
+                count, _ = slot_means.of_peers(*wanted, 1, means[:_MORE_PEERS], room[1])
+                if _is_among(value, means[:count], strictness):
+                    return False
             count, _ = slot_means.of_peers(*wanted, _WIDTH, means, room[1])
             value = slot_means.level(held, back, _WIDTH, room[1])
             return _weigh(standing, next_peer, row, j, value, means[:count], number, age, policy, room[1])
@@ -61,11 +65,13 @@ def judge(slots, standing, next_peer, row, j, reach, policy, room):
 
 
 @compiled
-def _is_near(value, means, strictness):
-    near = 0
+def _is_among(value, means, strictness):
+    """Whether on each side most of these peers, or a quarter of `_MORE_PEERS`, are near the value or beyond it."""
+    above = below = 0
     for other in means:
-        near += abs(value - other) <= _LEAST_OFFSET * strictness * min(abs(value), abs(other))
-    return 2 * near > len(means)
+        is_near = abs(value - other) <= _LEAST_OFFSET * strictness * min(abs(value), abs(other))
+        above, below = above + (is_near or other > value), below + (is_near or other < value)
+    return min(above, below) >= min(len(means) // 2 + 1, _MORE_PEERS // 4)
 
 
 @compiled
