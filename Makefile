@@ -32,7 +32,7 @@ test-fast: development redis
 
 # The detector's shorter tests, with the compiler off.
 test-uncompiled: development
-	$(BIN)/pytest -n 2 -p tests.support.uncompiled tests/maths/detector
+	NUMBA_DISABLE_JIT=1 $(BIN)/pytest -n 2 -p tests.support.uncompiled tests/maths/detector
 
 lint: development
 	$(BIN)/ruff check

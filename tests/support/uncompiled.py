@@ -1,13 +1,9 @@
 """Runs the detector as plain Python, which raises where compiled code reads out of bounds or truncates an infinity.
 
-    pytest -p tests.support.uncompiled tests/maths/detector [--most-values N]
+    NUMBA_DISABLE_JIT=1 pytest -p tests.support.uncompiled tests/maths/detector [--most-values N]
 
 Python takes about a millisecond a value, and all of those tests would take hours. So the long ones are skipped.
 """
-
-import os
-
-os.environ["NUMBA_DISABLE_JIT"] = "1"
 
 from operator import itemgetter
 
