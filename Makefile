@@ -28,7 +28,8 @@ test: development redis $(if $(CI),kubernetes node)
 test-fast: development redis
 	$(BIN)/amiss compile
 	$(BIN)/pytest -n 2 --dist loadfile service tests/test_imports.py tests/test_settings.py tests/store tests/records \
-		tests/engine tests/maths --ignore tests/maths/training --ignore tests/maths/test_compiling.py
+		tests/engine tests/maths --ignore tests/maths/training --ignore tests/maths/test_compiling.py \
+		--ignore tests/maths/isodata/test_counting.py --ignore tests/maths/model/test_calibration.py
 
 # The detector's shorter tests, with the compiler off.
 test-uncompiled: development
