@@ -1229,6 +1229,8 @@ paths:
               $ref: '#/components/schemas/StreamSettings'
             example:
               key_field: host
+              peers:
+              - host
               warm_up: 20
       responses:
         '201':

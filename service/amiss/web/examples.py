@@ -9,7 +9,7 @@ CURVE = {"records": [{"weight": weight} for weight in _WEIGHTS], "family": "gamm
 POINTS = {"points": [[0, 0], [1, 0], [9, 9], [10, 9]], "threshold": 3}
 KEY = "web-1"
 # A short warm-up, so that one request shows a key learning, its scores, and then an alert.
-STREAM = {"key_field": "host", "warm_up": 20}
+STREAM = {"key_field": "host", "peers": ["host"], "warm_up": 20}
 _LATENCIES = [121, 118, 125, 116, 122, 119, 127, 114, 120, 123, 117, 124, 119, 121, 115, 126, 120, 118, 122, 124]
 TELEMETRY = {"records": [{"host": KEY, "latency": each} for each in (*_LATENCIES, 119, 123, 117, 940, 985, 1020)]}
 MODEL = {
