@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from amiss.maths import detector, history, isodata, limits
+from amiss.maths import detector, history, isodata, limits, peers
 from amiss.maths.compiling import announcing
 from amiss.maths.detector.batch import refit
 from amiss.maths.model import loops
@@ -16,17 +16,20 @@ from amiss.usecases.engine import engine
 
 
 def compile_detector() -> None:
-    """A second process compiles half of the loops meanwhile, into the same cache."""
+    """Two more processes compile the other loops meanwhile, into the same cache."""
 
     def announce() -> None:
         print("Compiling the detector, which may take a minute. Later starts will not.", flush=True)
         _collect_seldom()
-        # If it fails, this process meets the same fault below, and says why.
-        helper.enter_context(subprocess.Popen([sys.executable, "-P", "-m", __name__], stderr=subprocess.DEVNULL))
+        for share in _SHARES:
+            # If it fails, this process meets the same fault below, and says why.
+            command = [sys.executable, "-P", "-m", __name__, share]
+            helpers.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
 
-    with ExitStack() as helper, announcing(announce):
-        _compile_first_half()
-    _compile_second_half()
+    with ExitStack() as helpers, announcing(announce):
+        _compile_main_loop()
+    for compile_share in _SHARES.values():
+        compile_share()
     engine.compile_loops()
 
 
@@ -36,22 +39,26 @@ def _collect_seldom() -> None:
     gc.set_threshold(100_000)
 
 
-def _compile_first_half() -> None:
+def _compile_main_loop() -> None:
     # One record is too few to call for a refit.
     detector.advance(
         detector.States.fresh(1, 1), detector.Settings.default(1), np.zeros(1, int), None, np.zeros((1, 1))
     )
-    detector.compile_loop()  # By now the other process has compiled the refit.
-    isodata.compile_loops()
 
 
-def _compile_second_half() -> None:
+def _compile_refit() -> None:
     refit(detector.States.fresh(1, 1), detector.Settings.default(1), np.zeros(1, np.int64))
-    for module in (loops, history, numerals):
+
+
+def _compile_small_loops() -> None:
+    for module in (loops, history, isodata, numerals):
         module.compile_loops()
     limits.compile_loop()
+    peers.compile_loop()
 
+
+_SHARES = {"refit": _compile_refit, "small": _compile_small_loops}
 
 if __name__ == "__main__":
     _collect_seldom()
-    _compile_second_half()
+    _SHARES[sys.argv[1]]()
