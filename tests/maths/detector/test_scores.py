@@ -71,6 +71,14 @@ def test_units_change_no_flag_and_no_alert(unit):
     np.testing.assert_allclose(scaled.scores[200:] - plain.scores[200:], np.log(unit), atol=0.05)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_spiky_fields_range_stays_near_its_values(seed):
+    random = np.random.default_rng(seed)
+    values = random.lognormal(0, 0.5, 3000) * np.where(random.random(3000) < 0.3, random.lognormal(5, 1, 3000), 1)
+    values[2500:2700] = 0
+    assert np.nanmax(Key(step=300).post(values).high) < 4.2 * values.max()
+
+
 def test_small_changes_of_a_large_value_are_seen():
     values = noise(1000, level=1e9)
     values[900] += 40

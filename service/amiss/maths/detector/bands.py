@@ -1,7 +1,9 @@
 """The expected value and range that are shown for a field, in the caller's units."""
 
+import math
+
 from amiss.maths.detector import peaks, tuning
-from amiss.maths.detector.baseline import Expectation
+from amiss.maths.detector.baseline import Expectation, highest_expected
 from amiss.maths.detector.compiled import clip, compiled
 from amiss.maths.detector.predictor import half_band
 from amiss.maths.detector.reading import Reading
@@ -27,18 +29,21 @@ def baseline_edge(field: Field, expectation: Expectation, side: int, deviations:
     """Where single values seldom pass, for the upper (0) or the lower side (1), on the modelled scale."""
     sign, gaussian = 1 - 2 * side, half_band(field.predictor, deviations) * field.statistics.residual_size
     reach = min(max(gaussian, peaks.ranked(field.peaks, peaks.RESIDUAL + side, peaks.EVENTS)), _farthest(field, side))
-    return expectation.centre + sign * (max(sign * expectation.alternative, 0.0) + reach * expectation.scales[side])
+    edge = expectation.centre + sign * (max(sign * expectation.alternative, 0.0) + reach * expectation.scales[side])
+    return min(edge, _highest_edge(field))
+
+
+@compiled
+def _highest_edge(field: Field) -> float:
+    return highest_expected(field.baseline) + math.log(tuning.OVER_HIGHEST)
 
 
 @compiled
 def show(field: Field, expected: float, low: float, high: float) -> None:
     """From the modelled scale."""
-    transform, shown = field.baseline.transform, field.shown
-    shown[EXPECTED], shown[LOW], shown[HIGH] = (
-        inverse(transform, expected),
-        inverse(transform, low),
-        inverse(transform, high),
-    )
+    transform, shown, most = field.baseline.transform, field.shown, highest_expected(field.baseline)
+    shown[EXPECTED], shown[LOW] = inverse(transform, min(expected, most)), inverse(transform, min(low, most))
+    shown[HIGH] = inverse(transform, min(high, _highest_edge(field)))
 
 
 @compiled

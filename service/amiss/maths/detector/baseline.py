@@ -8,6 +8,7 @@ from typing import Annotated
 
 import numpy as np
 
+from amiss.maths.detector import tuning
 from amiss.maths.detector.compiled import Float32, Int32, Struct, clip, compiled, side_index
 from amiss.maths.detector.history import History, from_16_bits
 from amiss.maths.detector.level import Level, level_at
@@ -44,6 +45,8 @@ class Baseline(Struct):
     days_learned: Float32
     seasonality: Float32
     """The typical size of the seasons, in typical scales."""
+    highest: Float32
+    """The highest modelled value in the window that it was fitted to, or since."""
     season_factor: Float32
     """The seasons' size since the latest accepted change, over their size before it."""
     former_side: Int32
@@ -83,9 +86,15 @@ def expect(baseline: Baseline, level: Level, history: History, time: float, into
     # The lesser slope follows a ramp, and keeps the edges of a plateau sharp.
     slope = clip(next_rise, min(rise, 0.0), max(rise, 0.0))
     into.knot, into.season, into.alternative = knot, here + slope * past, knots[knot, ALTERNATIVE]
-    into.centre = into.season + level_at(level, bucket + past)
+    into.centre = min(into.season + level_at(level, bucket + past), highest_expected(baseline))
     into.scales[0] = from_16_bits(baseline.scales[knot, 0]) + level.uncertainty
     into.scales[1] = from_16_bits(baseline.scales[knot, 1]) + level.uncertainty
+
+
+@compiled
+def highest_expected(baseline: Baseline) -> float:
+    """On a logarithmic scale, a season, a level and a trend multiply, and could lead far above any value."""
+    return baseline.highest + math.log(tuning.OVER_HIGHEST) if baseline.transform.offset else math.inf
 
 
 @compiled

@@ -91,6 +91,7 @@ def record(field: Field, value: float, context: Context) -> None:
 def learn(field: Field, reading: Reading, time: float, stream: StreamPolicy, work: np.ndarray) -> None:
     held, own, in_episode = field.peaks, field.predictor, field.episode.side != 0
     own.seen += 1
+    field.baseline.highest = max(field.baseline.highest, reading.modelled)
     peaks.note(held, 0, peaks.BUCKET)
     held.block_has_incident[peaks.ONLINE] |= in_episode
     if field.level.uncertainty and not in_episode:

@@ -9,7 +9,7 @@ from amiss.maths.compiling import cached_njit
 from amiss.maths.detector import history as buckets
 from amiss.maths.detector.arrivals import arrival_marks
 from amiss.maths.detector.bands import baseline_edge
-from amiss.maths.detector.baseline import Expectation
+from amiss.maths.detector.baseline import Expectation, highest_expected
 from amiss.maths.detector.batch import refit
 from amiss.maths.detector.calendar import calendars
 from amiss.maths.detector.compiled import OPTIONS, compiled
@@ -123,4 +123,4 @@ def expect_at(field: Field, grid: Grid, index: int, into: Expectation) -> None:
         into.season, into.alternative, level = grid.season[index], grid.alternative[index], grid.level[index]
     elif index < grid.start:
         level = grid.rough_level[max(index, 0)] if index >= grid.regime_start else np.nan
-    into.centre = into.season + level
+    into.centre = min(into.season + level, highest_expected(field.baseline))

@@ -126,9 +126,10 @@ def _fit(field: Field, time: float, calendar: Calendar, grid: Grid) -> None:
         )
         for side in range(2):
             baseline.scales[knot, side] = buckets.to_16_bits(grid.coming_scales[side, phase])
-    count = 0
+    count, highest = 0, 0.0
     for i in indices(grid.start, grid.length):
-        count = push(grid.scratch, count, abs(grid.season[i]))
+        count, highest = push(grid.scratch, count, abs(grid.season[i])), max(highest, grid.mosts[i])
+    baseline.highest = highest
     baseline.seasonality = quantile(grid.scratch, count, 0.75) / baseline.typical_scale
     baseline.buckets_learned, baseline.days_learned = grid.usable, grid.usable * history.width / tuning.DAY
 

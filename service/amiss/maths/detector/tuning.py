@@ -50,6 +50,7 @@ REGRESSION_MEMORY = 2048  # Records.
 DENSITY_MEMORY = 8192  # Records, for the covariance and for the ranks that give p-values.
 RELEARNING_RECORDS = 48  # After a new normal, a field's scale is too rough to judge other fields by for this long.
 BAND_CAP = 1.3  # Times the highest ordinary peak. A Gaussian band would be far too wide for a skewed field.
+OVER_HIGHEST = 2.0  # Times the highest value is the most that is expected. A band may reach as far again.
 
 # Statistics and their references
 BLOCK = 16  # Records that share a peak.
