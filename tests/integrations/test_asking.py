@@ -10,6 +10,7 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
+from amiss.records.times import iso_seconds
 from tests.support.client import Client
 from tests.support.processes import AMISS, Amiss, Redis, clean_environment, eventually, free_port
 from tests.support.prometheus import prometheus, stand_in
@@ -86,6 +87,19 @@ def test_a_stream_learns_the_past_as_history_and_again_when_its_query_changes(re
             assert len(keys(api, stream)) == len(expected) == 1
         assert api.get(f"{stream}/alerts")["alerts"] == api.get(stream)["warnings"] == []
         assert "query" in write(api, stream, series({"a": "b"}, (1, 1)), status=409)["detail"]
+
+
+def test_a_series_that_was_filling_during_the_backfill_is_warned_of_at_once(tmp_path, stream):
+    now = time.time()
+    with (
+        stand_in(a=lambda at: 0.7 + 0.1 * (at - now) / 86_400) as server,
+        Amiss(tmp_path, 1, AMISS_PROMETHEUS_URL=server.url) as amiss,
+    ):
+        api = Client(amiss.url)
+        api.put(stream, {"query": "load", "step": 5, "backfill": "2d", "ceiling": 0.9})
+        (alert,) = eventually(lambda: api.get(f"{stream}/alerts", state="open")["alerts"], 60)
+        assert alert["kind"] == "forecast"
+        assert iso_seconds(alert["reaches_at"]) == pytest.approx(now + 2 * 86_400, abs=3600)
 
 
 def keys(api, stream):
