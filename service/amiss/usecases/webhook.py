@@ -43,7 +43,7 @@ class Webhook:
                 self._deliveries.drop_notification(stored)
 
     def _body(self, notification: Document) -> Document:
-        """As the incident stands now, but for its end: it may have opened again, and that is told next."""
+        """As the incident stands now, but for its end: it may have opened again, and that is sent next."""
         incident, event = scopes.from_document(notification["incident"], Incident), notification["event"]
         if event != "end":
             incident = scopes.find(self._streams, [incident.id]).get(incident.id, incident)

@@ -7,7 +7,7 @@ import numpy as np
 
 from amiss.maths.detector.tuning import DAY
 from amiss.maths.forecasting.past import HOUR, Cursors, Past
-from amiss.maths.forecasting.trend import TO_HOLD, TO_OPEN, Standard, Trend, rising_trends
+from amiss.maths.forecasting.trend import TO_HOLD, TO_OPEN, Criteria, Trend, rising_trends
 
 FARTHEST_SECONDS = 14 * DAY
 REACHES_AT, FIELD, VALUE, TOLERANCE, NEXT_SEARCH = range(OUTLOOK_SIZE := 5)
@@ -34,8 +34,8 @@ def reach_of(past: Past, limit: float, is_floor: bool, seconds: float, holding: 
     return reach
 
 
-def _soonest(past: Past, limit: float, seconds: float, standard: Standard) -> Reach | None:
-    found = [(each.steps_to(limit, seconds / past.step), each) for each in rising_trends(past, limit, standard)]
+def _soonest(past: Past, limit: float, seconds: float, criteria: Criteria) -> Reach | None:
+    found = [(each.steps_to(limit, seconds / past.step), each) for each in rising_trends(past, limit, criteria)]
     steps, trend = min(found, key=lambda each: each[0], default=(math.inf, None))
     # What is overdue is due with the next step.
     return Reach(past.time + past.step * max(steps, 1), trend) if trend and steps < math.inf else None

@@ -25,7 +25,7 @@ _WEIGHT_OF_FALLS = (48, 96, 144), (1, 0.6, 0.15)
 """By a window's steps. A rise of most of a week is no season, so earlier falls tell less against it."""
 
 
-class Standard(NamedTuple):
+class Criteria(NamedTuple):
     """What a rise must show to be a trend."""
 
     slowest_part: float
@@ -37,8 +37,8 @@ class Standard(NamedTuple):
     """For how many times its own length it is followed."""
 
 
-TO_OPEN = Standard(0.4, 2.0, 2.0, 6.0)
-TO_HOLD = Standard(-0.25, math.inf, 1.0, 12.0)
+TO_OPEN = Criteria(0.4, 2.0, 2.0, 6.0)
+TO_HOLD = Criteria(-0.25, math.inf, 1.0, 12.0)
 """An open alert needs less, so that it does not flap."""
 
 
@@ -75,7 +75,7 @@ class Trend(NamedTuple):
         return at and at - float((tops[at] - limit) / (tops[at] - tops[at - 1]))
 
 
-def rising_trends(past: Past, limit: float, standard: Standard = TO_OPEN) -> list[Trend]:
+def rising_trends(past: Past, limit: float, criteria: Criteria = TO_OPEN) -> list[Trend]:
     """If a clean-up is to be expected, there may be one trend until then, and one of what the clean-ups leave."""
     if len(past.mean) < _FEWEST_STEPS:
         return []
@@ -83,14 +83,14 @@ def rising_trends(past: Past, limit: float, standard: Standard = TO_OPEN) -> lis
     cleanups = find_cleanups(past, day)
     next_in = cleanups.next_in(past, day, limit)
     trends = []
-    if next_in > 0 and (trend := _steady_rise(cleanups.without, day, standard)):
+    if next_in > 0 and (trend := _steady_rise(cleanups.without, day, criteria)):
         trends.append(trend._replace(holds_for=min(trend.holds_for, next_in), ends_in_cleanup=next_in < math.inf))
-    if next_in < math.inf and (trend := _steady_rise(past, day, standard, is_cleaned=True)):
+    if next_in < math.inf and (trend := _steady_rise(past, day, criteria, is_cleaned=True)):
         trends.append(trend)
     return trends
 
 
-def _steady_rise(past: Past, day: int, standard: Standard, is_cleaned: bool = False) -> Trend | None:
+def _steady_rise(past: Past, day: int, criteria: Criteria, is_cleaned: bool = False) -> Trend | None:
     """If the past `is_cleaned` now and then, a few hours or days say little about where it is going."""
     means, seasons = past.mean, []
     for period in (day, 7 * day):
@@ -98,7 +98,7 @@ def _steady_rise(past: Past, day: int, standard: Standard, is_cleaned: bool = Fa
             means = means - season[np.arange(-len(means), 0) % period]
             seasons.append(season)
     swing = float(np.ptp(seasons[0])) if seasons else 0.0
-    length, slope_error = _steady_window(means, past.known, standard, 4 * day * is_cleaned, swing)
+    length, slope_error = _steady_window(means, past.known, criteria, 4 * day * is_cleaned, swing)
     if not length:
         return None
     recent, ages = means[-length:], np.arange(1 - length, 1)
@@ -113,7 +113,7 @@ def _steady_rise(past: Past, day: int, standard: Standard, is_cleaned: bool = Fa
     level += latest - min(max(latest, -noise), math.inf if is_cleaned else noise)
     scatter = 1.48 * float(middle(np.abs(residuals)))
     return (
-        Trend(level, slope, seasons, excess, scatter, slope_error, length, standard.reach * length)
+        Trend(level, slope, seasons, excess, scatter, slope_error, length, criteria.reach * length)
         if slope > 0
         else None
     )
@@ -129,7 +129,7 @@ def _excess(tops: np.ndarray, seasons: list[np.ndarray], day: int) -> float:
 
 
 def _steady_window(
-    means: np.ndarray, known: np.ndarray, standard: Standard, shortest: int, swing: float
+    means: np.ndarray, known: np.ndarray, criteria: Criteria, shortest: int, swing: float
 ) -> tuple[int, float]:
     """The length of the longest that rises steadily at today's pace, or 0, and how much its parts' slopes differ."""
     windows = np.minimum(_WINDOWS, len(means) // _PARTS * _PARTS)
@@ -145,15 +145,15 @@ def _steady_window(
     stands = (
         (usual > 0) & (rises[:, -1] > 0) & (windows >= shortest) & (3 * np.diff(counts[edges]).min(axis=1) >= sizes)
     )
-    stands &= ranked[:, 0] >= standard.slowest_part * usual
-    stands &= ranked[:, -1] / standard.fastest_part <= usual
+    stands &= ranked[:, 0] >= criteria.slowest_part * usual
+    stands &= ranked[:, -1] / criteria.fastest_part <= usual
     # A day that is unlike the others, such as the first of a weekend, is off by a part of the seasons' swing.
     stands &= (windows > 24) | (usual * _PARTS > swing)
     if not stands.any():
         return 0, 0.0
     recent = means[-_WINDOWS[-1] - _FEWEST_STEPS :]
     fall = (np.maximum.accumulate(recent) - recent).max()
-    stands &= usual * _PARTS > standard.over_falls * fall * np.interp(windows, *_WEIGHT_OF_FALLS)
+    stands &= usual * _PARTS > criteria.over_falls * fall * np.interp(windows, *_WEIGHT_OF_FALLS)
     if not len(chosen := stands.nonzero()[0]):
         return 0, 0.0
     slopes = usual[chosen] / sizes[chosen]

@@ -29,10 +29,10 @@ _LONGEST_REACH = 288
 class Findings(NamedTuple):
     changed: np.ndarray
     """(n,) whether the record changed its key's standing."""
-    told: np.ndarray
+    notable: np.ndarray
     """(n,) whether it did so while a field was unlike its peers, or ended that."""
     standings: np.ndarray
-    """(n, d, SHOWN_SIZE), at the records that are `told`."""
+    """(n, d, SHOWN_SIZE), at the records that are `notable`."""
 
 
 def compare(
@@ -90,7 +90,9 @@ def compile_loop() -> None:
 
 
 @cached_njit(error_model="numpy", _nrt=False)
-def _compare(slots, standing, next_peer, policies, policy, rows, times, values, kept, room, changed, told, standings):
+def _compare(
+    slots, standing, next_peer, policies, policy, rows, times, values, kept, room, changed, notable, standings
+):
     for i in range(len(rows)):
         row, number = rows[i], np.float32(np.floor(times[i] / SLOT_SECONDS))
         for j in range(values.shape[1] if kept[i] else 0):
@@ -105,10 +107,10 @@ def _compare(slots, standing, next_peer, policies, policy, rows, times, values, 
                 if rule[3]:
                     was_unlike, chosen = standing[row, j, IS_UNLIKE], (rule[0], rule[1], rule[2], rule[3])
                     if outliers.judge(slots, standing, next_peer, row, j, reach, chosen, room):
-                        changed[i], told[i] = True, told[i] or was_unlike + standing[row, j, IS_UNLIKE] > 0
+                        changed[i], notable[i] = True, notable[i] or was_unlike + standing[row, j, IS_UNLIKE] > 0
             if not own[HELD] or number != own[NUMBER]:
                 slot_means.begin(own, number)
             slot_means.add(own, values[i, j])
-        for j in range(values.shape[1] if told[i] else 0):
+        for j in range(values.shape[1] if notable[i] else 0):
             for part in range(SHOWN_SIZE):
                 standings[i, j, part] = standing[row, j, part]

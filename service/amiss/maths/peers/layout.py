@@ -15,9 +15,9 @@ HELD, BIRTH, COUNT, NUMBER, MEAN = range(5)
 """The parts of `slots`, which depend on the key's own records alone. The last two repeat, the newest slot first."""
 SLOTS_SIZE = NUMBER + 2 * KEPT_SLOTS
 
-IS_UNLIKE, VALUE, CENTRE, LOW, HIGH, PEER_COUNT, OFFSET, EVIDENCE, JUDGED, EXCUSED = range(10)
+IS_UNLIKE, VALUE, CENTRE, LOW, HIGH, PEER_COUNT, OFFSET, STRIKES, JUDGED, SUPPRESSED = range(10)
 """The parts of `standing`, which depend on the peers too, and change only while a key is young or unlike them."""
-SHOWN_SIZE = EVIDENCE
+SHOWN_SIZE = STRIKES
 WARM_FROM, WARMING_LOW, WARMING_HIGH, YOUTH = range(10, 14)
 """From YOUTH on, for each of `AGES`: its offset from older peers then, or 0 if that is unknown."""
 STANDING_SIZE = YOUTH + len(AGES)

@@ -14,7 +14,7 @@ FEWEST_PEERS, MOST_PEERS = 3, 48
 SLOTS_TO_OPEN = 11
 
 _EVERY = 3
-"""A key without evidence against it is compared at one slot in so many, to save work."""
+"""A key without strikes is compared at one slot in so many, to save work."""
 _FIRST_PEERS, _MORE_PEERS = 5, 16
 _WIDTH = 5
 """A key's level is the median of so many slots, which leaves out bursts and much of the noise."""
@@ -34,20 +34,20 @@ _LEEWAY = 1.25
 def judge(slots, standing, next_peer, row, j, reach, policy, room):
     """At the latest slot that enough peers have too, since some send later. Says if the standing changed."""
     own, held, means = standing[row, j], slots[row, j], room[0]
-    if reach == 1 and (int(held[at.NUMBER]) + row) % _EVERY and not own[at.EVIDENCE]:
+    if reach == 1 and (int(held[at.NUMBER]) + row) % _EVERY and not own[at.STRIKES]:
         return False
     # Two peers are enough to show that an outlier is one no longer.
     fewest, strictness = FEWEST_PEERS - int(own[at.IS_UNLIKE]), policy[3]
     for back in range(int(held[at.HELD])):
         number, value = held[at.NUMBER + 2 * back], np.float64(held[at.MEAN + 2 * back])
-        if own[at.EVIDENCE] and number == own[at.JUDGED]:
+        if own[at.STRIKES] and number == own[at.JUDGED]:
             break
         age = number - held[at.BIRTH]
         wanted = slots, next_peer, row, j, number, reach, min(age, _OLD_ENOUGH) // 2
         count, behind = slot_means.of_peers(*wanted, 1, means[:_FIRST_PEERS], room[1])
         if count >= fewest:
             # Nearly all keys are plainly among the first few peers, and most others among a few more.
-            if not own[at.EVIDENCE]:
+            if not own[at.STRIKES]:
                 if _is_among(value, means[:count], strictness):
                     return False
                 count, _ = slot_means.of_peers(*wanted, 1, means[:_MORE_PEERS], room[1])
@@ -58,8 +58,8 @@ def judge(slots, standing, next_peer, row, j, reach, policy, room):
             return _weigh(standing, next_peer, row, j, value, means[:count], number, age, policy, room[1])
         if count + behind < fewest:
             break
-    if own[at.EVIDENCE] and abs(held[at.NUMBER] - own[at.JUDGED]) > _OLD_ENOUGH * reach:
-        own[at.IS_UNLIKE] = own[at.EVIDENCE] = own[at.PEER_COUNT] = 0
+    if own[at.STRIKES] and abs(held[at.NUMBER] - own[at.JUDGED]) > _OLD_ENOUGH * reach:
+        own[at.IS_UNLIKE] = own[at.STRIKES] = own[at.PEER_COUNT] = 0
         return True
     return False
 
@@ -81,13 +81,13 @@ def _weigh(standing, next_peer, row, j, value, means, number, age, policy, room)
     offset = slot_means.offset_of(value, centre, unit)
     limit, has_company = _limit_and_company(offset, centre, unit, means, room)
     side, limit, is_unlike = math.copysign(1.0, offset), limit * strictness, own[at.IS_UNLIKE] != 0
-    allowed = max(side * own[at.EXCUSED], 0.0)
+    allowed = max(side * own[at.SUPPRESSED], 0.0)
     if age < at.AGES[-1] and abs(offset) > _RECOVERED_SHARE * limit:
         allowed = max(allowed, side * youth.usual_at(standing, next_peer, row, j, age, room))
     share, allowed = _RECOVERED_SHARE if is_unlike else 1.0, _LEEWAY * allowed
     is_out = abs(offset) > share * limit + allowed and direction * side >= 0 and (is_unlike or not has_company)
     is_out &= abs(value - centre) >= share * max(min_change, min_share * abs(centre))
-    if not (is_out or own[at.EVIDENCE]):
+    if not (is_out or own[at.STRIKES]):
         return False
     _count(own, side * is_out)
     middle = math.asinh(centre / unit)
@@ -113,10 +113,10 @@ def _limit_and_company(offset, centre, unit, means, room):
 
 @compiled
 def _count(own, side):
-    """Evidence grows by one for each slot on the same side. Before an alert, a slot in range takes two away."""
-    before = own[at.EVIDENCE]
+    """Each slot out on the same side adds a strike. Before an alert, a slot in range takes two away."""
+    before = own[at.STRIKES]
     if side and side * before >= 0:
-        own[at.EVIDENCE] = side * min(abs(before) + 1, SLOTS_TO_OPEN)
+        own[at.STRIKES] = side * min(abs(before) + 1, SLOTS_TO_OPEN)
     else:
-        own[at.EVIDENCE] = math.copysign(max(abs(before) - 2 + own[at.IS_UNLIKE], 0), before)
-    own[at.IS_UNLIKE] = abs(own[at.EVIDENCE]) >= (1 if own[at.IS_UNLIKE] else SLOTS_TO_OPEN)
+        own[at.STRIKES] = math.copysign(max(abs(before) - 2 + own[at.IS_UNLIKE], 0), before)
+    own[at.IS_UNLIKE] = abs(own[at.STRIKES]) >= (1 if own[at.IS_UNLIKE] else SLOTS_TO_OPEN)

@@ -41,7 +41,7 @@ class _Found(NamedTuple):
 
 
 class Looks:
-    """Those of one piece of a batch. A pair is a look and one of its key's limits."""
+    """The keys' hourly checks in one piece of a batch. A pair is one such look and one of its key's limits."""
 
     def __init__(self, engine: "Engine", events: Events, rows: np.ndarray, judged: Judged, signals: np.ndarray) -> None:
         self._ledger, self._open_alerts, self._events = engine.ledger, engine.open_alerts, events
@@ -77,7 +77,7 @@ class Looks:
             found = self._search(look, outlook)
             if found or outlook[REACHES_AT]:
                 self._outlooks[row] = self._outlook(look, found, outlook)
-            yield from self._tell(look, found)
+            yield from self._update_alert(look, found)
 
     def store(self) -> None:
         if self._outlooks:
@@ -112,7 +112,7 @@ class Looks:
             outlook[NEXT_SEARCH] = now if has_moved else now + wait
         return outlook
 
-    def _tell(self, look: int, found: list[_Found]) -> Iterator[Document]:
+    def _update_alert(self, look: int, found: list[_Found]) -> Iterator[Document]:
         at, now, row = int(self._places[look]), float(self._times[look]), int(self._rows[look])
         alert = self._open_alerts.open[FORECAST].get(row)
         soon = [each for each in found if each.time - now <= self._warn_ahead * (_HOLDING if alert else 1)]

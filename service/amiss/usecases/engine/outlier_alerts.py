@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def follow(engine: "Engine", events: Events, found: peers.Findings, may_open: bool) -> Iterator[tuple[int, Document]]:
     """Each alert that opens or closes, with its record's place in the piece."""
     names = engine.definition.fields or []
-    for piece in in_pieces(found.told.nonzero()[0].tolist(), ALERTS_AT_A_TIME):
+    for piece in in_pieces(found.notable.nonzero()[0].tolist(), ALERTS_AT_A_TIME):
         for at in piece:
             standing, alert = found.standings[at], engine.open_alerts.open[OUTLIER].get(row := events.row_at(at))
             unlike = standing[:, layout.IS_UNLIKE].nonzero()[0].tolist()
@@ -52,11 +52,11 @@ def give_verdict(engine: "Engine", row: int, alert: Document, is_open: bool) -> 
     for field in (field for field in alert["fields"] if field["name"] in names):
         own = standing[0, names.index(field["name"])]
         if alert["verdict"] == "real":
-            own[layout.EXCUSED] = 0
+            own[layout.SUPPRESSED] = 0
         elif is_open:
-            own[layout.EXCUSED], own[layout.EVIDENCE], own[layout.IS_UNLIKE] = own[layout.OFFSET], 0, 0
+            own[layout.SUPPRESSED], own[layout.STRIKES], own[layout.IS_UNLIKE] = own[layout.OFFSET], 0, 0
         else:
-            own[layout.EXCUSED] = peers.offset_between(field["value"], field["expected"])
+            own[layout.SUPPRESSED] = peers.offset_between(field["value"], field["expected"])
     engine.ledger.assign(np.array([row]), "peer_standing", standing)
 
 
@@ -69,10 +69,10 @@ def close_outdated(engine: "Engine", now: float, regrouped: bool) -> None:
             if is_outdated[row] or any(field["name"] not in names for field in alert["fields"]):
                 time = max(float(keys.history.newest(np.array([row]))["time"][0]), iso_seconds(alert["time"]))
                 engine.open_alerts.end(row, alert, alerts.RECONFIGURED, time, now)
-    is_outdated &= keys.peer_standing[: engine.row_count, :, layout.EVIDENCE].any(axis=1)
+    is_outdated &= keys.peer_standing[: engine.row_count, :, layout.STRIKES].any(axis=1)
     if len(rows := is_outdated.nonzero()[0]):
         standing = keys.peer_standing[rows]
-        standing[..., layout.EVIDENCE] = standing[..., layout.IS_UNLIKE] = 0
+        standing[..., layout.STRIKES] = standing[..., layout.IS_UNLIKE] = 0
         engine.ledger.assign(rows, "peer_standing", standing)
 
 

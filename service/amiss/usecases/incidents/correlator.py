@@ -1,4 +1,4 @@
-"""Takes updates through grouping and paging, and says what people must then be told."""
+"""Takes updates through grouping and paging, and says which notifications are then due."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal
@@ -12,7 +12,7 @@ Event = Literal["page", "worse", "end"]
 
 _WORSE_SERIES, _MUCH_WORSE = 4, 10
 _QUIET_SECONDS = 285
-"""A fault that is still spreading is not news again so soon, unless it is much worse."""
+"""A fault that is still spreading does not notify again so soon, unless it is much worse."""
 _FARTHEST = 1e4
 _ADOPTED = "It pages because it was stored by an earlier release, in which every incident did."
 
@@ -21,7 +21,7 @@ class Correlator:
     def __init__(self, grouping: Grouping | None = None, paging: Paging | None = None) -> None:
         self.grouping, self.paging = grouping or Grouping(), paging or Paging()
         self.settled: list[str] = []
-        """Alerts that are only counted, in incidents that page. Nothing but their closing matters any more."""
+        """Alerts past the members' limit, in incidents that page. Nothing but their closing matters any more."""
         self._changed: dict[str, float] = {}
         """By id, the time of its latest update."""
 
@@ -51,7 +51,7 @@ class Correlator:
             pass
 
     def events(self) -> Iterator[tuple[Event, Incident]]:
-        """What has not been told yet of the incidents that page. It then counts as told."""
+        """The notifications that are due for the incidents that page. They then count as sent."""
         for incident in self.changed:
             if incident.pages and not incident.rehearsed:
                 yield from ((event, incident) for event in events_of(incident, self._changed[incident.id]))
@@ -66,7 +66,10 @@ def events_of(incident: Incident, time: float) -> Iterator[Event]:
         incident.paged_as[incident.id] = incident.id
         yield "page"
     elif incident.open_count and not last.ended and time <= last.time:
-        last.breadth, last.surprise = now.breadth, now.surprise  # The rest of one moment's records is no news.
+        last.breadth, last.surprise = (
+            now.breadth,
+            now.surprise,
+        )  # Records of the same moment add no message.
     elif incident.open_count and (last.ended or _is_worse(now, last)):
         incident.notified = last = now
         yield "worse"

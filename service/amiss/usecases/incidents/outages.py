@@ -12,7 +12,7 @@ FALLEN, SOARED = "fallen", "soared"
 
 _FACTOR = 10
 _RARELY, _RARELY_WITH_ALERTS = 0.01, 0.05
-"""Shares of the time. Earlier outages count for less, or one would excuse the next."""
+"""Shares of the time. Earlier outages count for less, or one would hide the next."""
 _PAST_SECONDS = 14 * 86_400
 
 

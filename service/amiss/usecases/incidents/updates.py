@@ -27,7 +27,7 @@ class Update(Struct, array_like=True, gc=False):
     incident: str | None
     """None until the alert has been given one."""
     rehearsed: bool = False
-    """It comes from history. It teaches what is usual, and nobody is told of it."""
+    """It comes from history. It teaches what is usual, and notifies nobody."""
     critical: bool = False
     surprise: float = 0.0
     field: Document | None = None

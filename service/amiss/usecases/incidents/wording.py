@@ -24,7 +24,7 @@ _ENDINGS = {
     "normal": "Judged to be the new normal",
     "noise": "Judged to be noise",
 }
-"""An incident is said to have recovered only if all of its alerts did. Of these, the first that applies is told."""
+"""An incident is said to have recovered only if all of its alerts did. Of these, the first that applies is used."""
 
 
 class Described(NamedTuple):

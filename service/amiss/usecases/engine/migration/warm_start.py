@@ -193,7 +193,7 @@ def _in_incident(
 
 
 def _ordinary_peaks(peaks: np.ndarray, causes: Sequence[tuple[int, int, float]]) -> np.ndarray:
-    """Incidents were remembered among the peaks, where they would excuse the next. So one goes for each alert."""
+    """Incidents were remembered among the peaks, where they would hide the next. So one goes for each alert."""
     peaks = -np.sort(-np.nan_to_num(peaks))
     for field, side, _ in causes:
         own = peaks[field, int(side < 0)]
