@@ -2,7 +2,7 @@ openapi: 3.1.0
 info:
   description: Streaming anomaly scoring. A 4xx changes nothing; bodies may be gzipped or chunked.
   title: Amiss
-  version: 0.2.0
+  version: 0.3.0
 tags:
 - name: models
   description: 'Models: train a density on normal records, then score new ones.'
