@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,6 +47,7 @@ WEIGHTS |= {"workloads": (6, 4), "long": (10, 6), "short": (6, 4), "young": (2.5
 _LABEL_NOISE = 0.03, 0.005  # Public labels mark some incidents that no value shows, and miss some that are plain.
 # The fields, seconds between records, and records of each shape of noise.
 _NOISES = ((1, 60, 60_000), (8, 60, 12_000), (1, 15, 20_000), (1, 300, 15_000), (1, 3600, 3000), (8, 300, 3000))
+_LONG_TAILED = ("Student", "Pareto", "bursts")
 _LABELLED_IN_WINDOWS = ("nab", "cloud", "skab", SERVICES)  # An incident may show only late in its label.
 
 Suites = dict[str, list[Series]]
@@ -112,8 +114,9 @@ def _made_parts(classifier: np.ndarray, share: float) -> Iterator[Part]:
                 group, None, 0, examples.of_situation(situation, series, settings_for(series, classifier=classifier))
             )
     for shape in NOISE:
-        for d, step, records in _NOISES:
-            series = noise_series(shape, d, step, FIRST_FITTED_SEED, round(share * records))
+        # A long tail shows its worst only seldom, so it takes more draws.
+        for (d, step, records), draw in product(_NOISES, range(6 if shape.startswith(_LONG_TAILED) else 1)):
+            series = noise_series(shape, d, step, FIRST_FITTED_SEED + draw, round(share * records))
             quiet = Situation(series.times, series.values, settled=0)
             yield Part(
                 "noise", None, 0, examples.of_situation(quiet, series, settings_for(series, classifier=classifier))

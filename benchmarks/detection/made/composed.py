@@ -226,7 +226,7 @@ def _spike(stretch):
 
 def _step(stretch):
     times = 1.5 * 12**stretch.luck**2
-    return stretch.move(stretch.reach(0.998) * times) and (4 if times > 2.5 else 12)
+    return stretch.move(stretch.reach(0.998) * times) and (1 if times > 6 else 4 if times > 2.5 else 12)
 
 
 def _slight(stretch):

@@ -48,6 +48,16 @@ def small_shift(random):
     return kit.Situation(_times(random, len(values)), _among_others(random, values), [shift], settled=0, tolerated=0)
 
 
+def slight_shift_of_a_coarse_reading(random):
+    """A sensor whose steps are as large as its noise. No single value is unusual, but their mean is."""
+    at = int(400 * 10 ** random.random())
+    values = random.choice([20, 50, 100, 1000]) + random.random() + random.normal(0, 1, at + 400)
+    values[at : at + 300] += random.choice([-1, 1]) * random.uniform(1.6, 3)
+    values = (values / random.uniform(0.5, 2.5)).round()
+    shift = kit.Incident(at, at + 300, within=80, holds=False)
+    return kit.Situation(_times(random, len(values)), _among_others(random, values), [shift], settled=0, tolerated=0)
+
+
 def run_in_long_tailed_noise(random):
     """Single values as high as these are normal. Twenty in a row are not."""
     shapes = [name for name in NOISE if name.startswith(("gamma", "lognormal", "Student", "Pareto", "idle", "bursts"))]
@@ -63,17 +73,17 @@ def constant_breaks(random):
     at, level = random.integers(220, 4000), random.choice([0, 1, 1, 3, 7, 100, 0.25])
     values = np.full(at + 150, level, float)
     values[at : at + 60] = random.choice([0, level * 3, level * 50]) if level else random.choice([1, 5, 300])
-    break_ = kit.Incident(at, at + 60, within=8, alerts=1)
+    break_ = kit.Incident(at, at + 60, within=0 if level else 8, alerts=1)
     return kit.Situation(_times(random, len(values)), _among_others(random, values), [break_], settled=0, tolerated=0)
 
 
 def target_goes_down_again(random):
     """Each outage is news, though there have been one or two before."""
     values, starts = (
-        np.full(12_000, random.choice([1.0, 1.0, 3.0])),
-        np.sort(random.choice(28, 4, replace=False)) * 400 + 500,
+        np.full(8000, random.choice([1.0, 1.0, 3.0])),
+        np.sort(random.choice(28, 4, replace=False)) * 260 + 300,
     )
-    outages = [kit.Incident(start, start + int(4 * 60 ** random.random()), within=3, alerts=1) for start in starts]
+    outages = [kit.Incident(start, start + int(2 * 100 ** random.random()), within=0, alerts=1) for start in starts]
     for outage in outages:
         values[kit.rows(outage)] = 0
     return kit.Situation(_times(random, len(values)), values, outages, settled=0, tolerated=0)
@@ -132,6 +142,7 @@ def growing_product(random):
     values = kit.traffic(random, times) * 1.02 ** ((times - times[0]) / DAY)
     loss = kit.during(times, kit.weekday(random, 4), random.uniform(11, 14), 60)
     values[kit.rows(loss)] *= 0.5
+    loss.within = 0
     return kit.Situation(times, values, [loss])
 
 
@@ -221,9 +232,16 @@ def without_noise(random):
 
 
 YOUNG_KINDS = (without_noise, stalls, bouts_of_work, changing_load, memory_in_steps, first_days_of_a_wave)
-SHORT_KINDS = (short_warm_up, spike_on_a_young_key, small_shift, constant_breaks, relation_breaks)
-LONG_KINDS = (
+SHORT_KINDS = (
     target_goes_down_again,
+    slight_shift_of_a_coarse_reading,
+    short_warm_up,
+    spike_on_a_young_key,
+    small_shift,
+    constant_breaks,
+    relation_breaks,
+)
+LONG_KINDS = (
     spikes_now_and_then,
     run_in_long_tailed_noise,
     weekly_job,

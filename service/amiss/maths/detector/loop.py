@@ -314,7 +314,9 @@ def _advance_episode(field: Field, reading: Reading, result: Result, context: Co
         for part in range(HIGH + 1):
             reading.kept[part] = shown[part]
     else:
-        shown[BLAME] = reading.suspicion * min(reading.suspicion, 4.0)
+        # Far past its gate, a field's blame grows slowly, so that it leaves a share for others that are plainly out.
+        suspicion = reading.suspicion
+        shown[BLAME] = suspicion * suspicion if suspicion < 4 else 16 * (1 + math.log(suspicion / 4))
     shown[VALUE] = reading.value
     shown[EXPECTED] = shown[LOW] = shown[HIGH] = np.nan
     if reading.is_scored and context.is_warm:
