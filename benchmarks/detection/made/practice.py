@@ -89,6 +89,14 @@ def target_goes_down_again(random):
     return kit.Situation(_times(random, len(values)), values, outages, settled=0, tolerated=0)
 
 
+def young_sensor_freezes(random):
+    at = int(220 * 10 ** random.random() ** 2)
+    values = _level(random) + kit.wander(random, at + 120, random.choice([0, 0, 0.5, 0.9]))
+    values[at:] = values[at]
+    frozen = kit.Incident(at, at + 120, within=30, alerts=1)
+    return kit.Situation(_times(random, len(values)), _among_others(random, values), [frozen], settled=0, tolerated=0)
+
+
 def short_warm_up(random):
     """A key that is judged after very few records. Only a far value is news."""
     warm_up, d = int(16 * 8 ** random.random()), random.choice([1, 1, 2, 4, 8])
@@ -233,6 +241,7 @@ def without_noise(random):
 
 YOUNG_KINDS = (without_noise, stalls, bouts_of_work, changing_load, memory_in_steps, first_days_of_a_wave)
 SHORT_KINDS = (
+    young_sensor_freezes,
     target_goes_down_again,
     slight_shift_of_a_coarse_reading,
     short_warm_up,

@@ -169,6 +169,13 @@ def test_a_frozen_sensor_is_one_alert_that_says_so(seed):
     assert results.alerting[660:900].all()
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_young_keys_sensor_that_freezes_alerts(seed):
+    values = noise(390, seed=seed)
+    values[300:] = 100.1
+    assert [index in range(300, 340) for index in openings(Key().post(values))] == [True]
+
+
 def test_every_outage_of_a_target_alerts_and_a_lasting_change_is_accepted():
     values, starts = np.ones(14_000), [600, 1000, 2500, 6000, 11_000]
     for start, length in zip(starts, [3, 300, 20, 20, 3000], strict=True):

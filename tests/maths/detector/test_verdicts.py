@@ -99,3 +99,14 @@ def test_a_quiet_time_that_is_added_afterwards_is_unlearned_and_can_be_taken_bac
     assert alerts() == []
     assert alerts(True) == [7 * 1440 - 7100]
     assert alerts(True, False) == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_bursts_that_become_quiet_afterwards_no_longer_dull_a_key(seed):
+    key, values = Key(), noise(6200, seed=seed)
+    for start in range(4400, 5700, 150):
+        values[start : start + 20] += 400
+    values[6100] = 125
+    key.post(values[:6000])
+    mark_quiet(key.states, np.array([0]), key.settings, MONDAY + 3 * DAY, MONDAY + 4 * DAY + HOUR)
+    assert openings(key.post(values[6000:])) == [100]

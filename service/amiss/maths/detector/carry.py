@@ -54,7 +54,7 @@ def carry_over(field: Field, before: Before, time: float, expectation: Expectati
     if baseline.is_fitted and before.one_scale_up > before.centre:
         factor = (forward(transform, before.one_scale_up) - forward(transform, before.centre)) / predictor.scale
     field.level.uncertainty *= factor
-    if not baseline.is_fitted or baseline.must_relearn:
+    if not baseline.is_fitted or baseline.must_relearn or baseline.must_unlearn:
         _start_anew(field, before, expectation.centre)
         factor = 0.0
     else:
@@ -75,6 +75,9 @@ def carry_over(field: Field, before: Before, time: float, expectation: Expectati
     if baseline.must_unlearn:
         # The online references cannot be worked out again, so they fall as far as the refitted ones did.
         peaks.fade(field.peaks, min(_highest_residual(field) / before.highest_residual, 1.0), tuning.GATES[0])
+        # The forecast's band and regression may have learned from that time too.
+        predictor.stretch[0] = predictor.stretch[1] = 1.0
+        predictor.products[:], predictor.slopes[:] = 0, 0
     baseline.is_fitted, baseline.must_relearn, baseline.must_unlearn = True, False, False
 
 

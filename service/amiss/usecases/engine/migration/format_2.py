@@ -25,7 +25,7 @@ from amiss.usecases.replies import Document
 
 _STAMP_BYTES, _BLOCKS, _PEAKS_KEPT = 8, 96, 8
 _DAY_BINS, _WEEK_BINS = 96, 168
-_WEEK_ERROR = 0.1
+_WEEK_ERROR = 0.15
 
 
 class StoredKey(NamedTuple):
