@@ -1,6 +1,7 @@
 """Installs conda-forge packages into a folder, with no conda on the machine: conda_install.py FOLDER PACKAGE..."""
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -13,3 +14,5 @@ async def main(folder: str, *packages: str) -> None:
 
 
 asyncio.run(main(*sys.argv[1:]))
+# Rattler's threads can abort Python while it shuts down, which would report a finished install as failed.
+os._exit(0)
