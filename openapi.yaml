@@ -4629,7 +4629,8 @@ components:
             exclusiveMaximum: 1
           - type: 'null'
         warm_up:
-          description: The records that a key needs before it is judged; 200 at first.
+          description: The records that a key needs before it is judged; 200 at first. A quarter will do once they span seven
+            weeks.
           anyOf:
           - type: integer
             minimum: 0
@@ -5108,7 +5109,8 @@ components:
             exclusiveMaximum: 1
           - type: 'null'
         warm_up:
-          description: The records that a key needs before it is judged; 200 at first.
+          description: The records that a key needs before it is judged; 200 at first. A quarter will do once they span seven
+            weeks.
           anyOf:
           - type: integer
             minimum: 0

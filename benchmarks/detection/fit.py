@@ -13,7 +13,7 @@ import numpy as np
 from amiss.maths.detector import classifier as classifiers
 from benchmarks.detection import examples
 from benchmarks.detection.made import everyday, practice, workloads
-from benchmarks.detection.made.composed import composed
+from benchmarks.detection.made.composed import composed, with_routine
 from benchmarks.detection.made.kit import Situation, draws
 from benchmarks.detection.made.noise import NOISE, noise_series
 from benchmarks.detection.network import Bags, Recipe, fit_networks
@@ -25,25 +25,29 @@ FIRST_FITTED_SEED = 1000  # Those below are left for reports.
 # The kinds and the draws of each group of made series.
 MADE = {
     "composed": ([composed], 1500),
+    "routine": ([with_routine], 900),
     "everyday": (everyday.KINDS, 14),
     "varied": (everyday.VARIED, 36),
     "workloads": (workloads.KINDS, 8),
     "long": (practice.LONG_KINDS, 14),
     "short": (practice.SHORT_KINDS, 300),
     "young": (practice.YOUNG_KINDS, 120),
+    "cyclic": (practice.CYCLIC_KINDS, 300),
+    "wide": (practice.WIDE_KINDS, 120),
 }
 # What an incident and a quiet stretch count for. Small suites count for more, or the large ones would drown them.
 WEIGHTS = {
-    "kpi": (2, 1),
+    "kpi": (3.5, 1),
     "wsd": (3, 2),
     "cloud": (9, 4),
-    "nab": (36, 2.5),
-    "smd": (9, 4),
-    "asd": (14, 4),
+    "nab": (50, 2.5),
+    "smd": (26, 4),
+    "asd": (30, 4),
     "skab": (9, 4),
 }
-WEIGHTS |= {SERVICES: (8, 2), "plain": (22, 0), "composed": (2.5, 2), "everyday": (12, 6), "varied": (12, 6)}
-WEIGHTS |= {"workloads": (6, 4), "long": (10, 6), "short": (6, 4), "young": (2.5, 2), "noise": (0, 12)}
+WEIGHTS |= {SERVICES: (12, 2), "plain": (22, 0), "composed": (3, 2), "routine": (2.5, 3.5), "noise": (0, 12)}
+WEIGHTS |= {"everyday": (20, 6), "varied": (20, 6), "workloads": (6, 4), "cyclic": (8, 4)}
+WEIGHTS |= {"long": (14, 6), "short": (14, 4), "young": (8, 2), "wide": (6, 2)}
 _LABEL_NOISE = 0.03, 0.005  # Public labels mark some incidents that no value shows, and miss some that are plain.
 # The fields, seconds between records, and records of each shape of noise.
 _NOISES = ((1, 60, 60_000), (8, 60, 12_000), (1, 15, 20_000), (1, 300, 15_000), (1, 3600, 3000), (8, 300, 3000))

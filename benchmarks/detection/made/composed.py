@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from benchmarks.detection.made.kit import DAY, HOUR, MINUTE, START, Incident, Situation, rows, wander
+from benchmarks.detection.made.routines import irregular_habit, jobs
 
 _STEPS = (10, 15, 30, 60, 60, 60, 60, 120, 300, 300, 300, 300, 600, 900, HOUR, HOUR, DAY)
 
@@ -22,37 +23,40 @@ def composed(random: np.random.Generator) -> Situation:
         if step > 600
         else 40 ** random.uniform(0.2, 1)
     )
-    times = (
-        START + random.integers(7 * DAY) // step * step + step * np.arange(int(np.clip(days * DAY / step, 800, 26_000)))
-    )
-    n = len(times)
+    return _compose(random, step, days, has_job=step < DAY and random.random() < 0.3, has_habit=random.random() < 0.3)
+
+
+def with_routine(random: np.random.Generator) -> Situation:
+    """Some weeks in which a job or a habit keeps coming, which must not alert once it is known."""
+    has_job, step = random.random() < 0.5, int(random.choice([60, 120, 300, 300, 600]))
+    return _compose(random, step, random.uniform(10, 60), has_job, has_habit=not has_job or random.random() < 0.15)
+
+
+def _compose(random, step, days, has_job, has_habit):
+    n = int(np.clip(days * DAY / step, 800, 26_000))
+    times = START + random.integers(7 * DAY) // step * step + step * np.arange(n)
     expected, settled = _season(random, times, step)
     expected *= np.exp(
         random.choice([0, 0, random.normal(0, 0.012)]) * (times - times[0]) / DAY / (20 if step == DAY else 1)
     )
-    unexpected = np.exp(_wandering(random, n))
-    job = np.zeros(n)
-    if step < DAY and random.random() < 0.3:
-        job, wait = _job(random, times, step)
-        settled = max(settled, wait)
-    level = expected * unexpected + job * np.median(expected)
-    if random.random() < 0.3:
-        habit, wait = _irregular_habit(random, n)
-        level, settled = level * habit, max(settled, wait * step)
-    noises = [_noise(random) for _ in range(random.choice([1, 1, 1, 1, 1, 2, 3, 6]))]
-    is_related = [True, *(random.random(len(noises) - 1) < 0.6)]
-    values = np.column_stack(
-        [
-            noise(level if related else np.exp(_wandering(random, n)))
-            for noise, related in zip(noises, is_related, strict=True)
-        ]
-    )
-    situation = Situation(times, values, settled=settled)
-    _add_faults(random, situation, expected + job * np.median(expected), job > 0, step)
+    job, job_wait = jobs(random, times, step) if has_job else (np.zeros(n), 0)
+    habit, habit_wait = irregular_habit(random, times) if has_habit else (np.ones(n), 0)
+    usual, job = expected * np.exp(_wandering(random, n)), job * np.median(expected)
+    levels = [(usual + job) * habit]
+    for _ in range(random.choice([0, 0, 0, 0, 1, 1, 2, 5])):
+        # The other fields share a job or a habit, each in its own measure and direction.
+        shared = usual * (levels[0] / usual) ** random.choice([1, random.uniform(0.2, 1), random.uniform(-1, -0.2)])
+        levels.append(shared if random.random() < 0.7 else np.exp(_wandering(random, n)))
+    values = np.column_stack([_noise(random)(level) for level in levels])
+    situation = Situation(times, values, settled=max(settled, job_wait, habit_wait))
+    _add_faults(random, situation, expected + job, job > 0, step)
     if random.random() < 0.15:  # Such as a temperature or a difference.
         situation.values = situation.values - np.quantile(situation.values, random.uniform(0.2, 1), axis=0)
     elif random.random() < 0.12:  # Such as what is free, or the share that succeeds.
         situation.values = situation.values.max(axis=0) - situation.values
+    elif random.random() < 0.1:  # Such as a store that grows.
+        growth = random.uniform(3, 20) + np.linspace(0, random.uniform(0, 3), n)[:, None]
+        situation.values = situation.values + growth * np.quantile(situation.values, 0.99, axis=0)
     return situation
 
 
@@ -86,42 +90,6 @@ def _wandering(random, n):
     return sum(parts)
 
 
-def _job(random, times, step):
-    period = random.choice([HOUR, 4 * HOUR, 6 * HOUR, DAY, DAY, DAY, round(random.uniform(2, 30)) * HOUR, 7 * DAY])
-    period = period if 4 * step <= period <= (times[-1] - times[0]) / 4.5 else 12 * step
-    length = max(min(period * 10 ** random.uniform(-2, -0.5), 3 * HOUR), step)
-    cycles, since = np.divmod(times - times[0] + random.integers(period), period)
-    count = int(cycles[-1]) + 1
-    since = since - (random.choice([0, 0, min(period / 10, 40 * MINUTE)]) * random.random(count))[cycles.astype(int)]
-    heights = (10 ** random.uniform(-0.3, 1.3) * random.lognormal(0, random.uniform(0.02, 0.2), count))[
-        cycles.astype(int)
-    ]
-    fading = 1 - random.choice([0, 0, 1]) * since / length
-    return heights * fading * ((since >= 0) & (since < length)), (2.2 if period == 7 * DAY else 4) * period
-
-
-def _irregular_habit(random, n):
-    """Bursts, dips, spells or a sawtooth, as factors. Also returns the records in which it has come five times."""
-    if random.random() < 0.25:
-        grown = random.gamma(random.uniform(1, 20), size=n).cumsum()
-        length = min(10 ** random.uniform(0.8, 3.2), n / 8)
-        return 1 + random.uniform(0.2, 3) * (grown / grown[-1] * n / length % 1), 5 * length
-    starts = np.flatnonzero(random.random(n) < max(10 ** random.uniform(-3.2, -1.7), 20 / n))
-    factors, sign = np.ones(n), random.choice([1, 1, 1, -1])
-    size, scatter, length = (
-        10 ** random.uniform(-0.5, 1.3),
-        random.uniform(0.1, 0.6),
-        min(10 ** random.uniform(0, 1.7), n / 8 / len(starts)),
-    )
-    decays = random.random() < 0.3
-    for start in starts:
-        burst = factors[start : start + max(round(length * random.uniform(0.5, 1.5)), 1)]
-        burst[:] = (
-            1 + size * random.lognormal(0, scatter) * (np.linspace(1, 0.05, len(burst)) if decays else 1)
-        ) ** sign
-    return factors, starts[min(5, len(starts) - 1)]
-
-
 def _noise(random):
     """A function from a level to noisy values."""
     size, unit, kind = 10 ** (-0.6 - 2.6 * random.random() ** 1.5), 10 ** random.uniform(-2, 6), random.integers(7)
@@ -140,7 +108,8 @@ def _noise(random):
 def _add_faults(random, situation, expected, is_job, step):
     """Into the first field. One fault in four is the last one again, which must not excuse it."""
     times, values = situation.times, situation.values[:, 0]
-    first, clean = max(int(np.searchsorted(times, times[0] + situation.settled)), 210), values.copy()
+    warm, clean = 60 if step == DAY else 210, values.copy()
+    first = max(int(np.searchsorted(times, times[0] + situation.settled)), warm)
     count = min((len(times) - first) // 250, 4)
     edges, choice = np.linspace(first, len(times) - 40, max(count, 0) + 1).astype(int), None
     for earliest, latest in pairwise(edges):
@@ -225,8 +194,10 @@ def _spike(stretch):
 
 
 def _step(stretch):
-    times = 1.5 * 12**stretch.luck**2
-    return stretch.move(stretch.reach(0.998) * times) and (1 if times > 6 else 4 if times > 2.5 else 12)
+    """Until it has lasted, a step that is no higher than the odd burst cannot be told from one."""
+    distance = stretch.reach(0.998) * 1.5 * 12**stretch.luck**2
+    times = distance / stretch.reach(1)
+    return stretch.move(distance) and (1 if times > 5 else 4 if times > 2 else 12 if times > 1.2 else 60)
 
 
 def _slight(stretch):

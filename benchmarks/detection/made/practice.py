@@ -116,12 +116,46 @@ def relation_breaks(random):
     return kit.Situation(_times(random, len(values)), values, [parting], settled=0, tolerated=0)
 
 
+def many_fields_move_at_once(random):
+    """A server's fields, of which each has bursts of its own. It is an incident when several leave their range."""
+    n, d = int(random.integers(2500, 6000)), int(random.integers(6, 32))
+    causes = np.column_stack([kit.wander(random, n, random.choice([0.5, 0.95, 0.995])) for _ in range(3)])
+    noise = random.standard_t(random.uniform(3, 10, d), (n, d))
+    values = np.exp(random.uniform(0.02, 0.3, d) * (causes @ random.normal(0, 0.7, (3, d)) + noise).clip(-8, 12))
+    values *= 1 + (random.random((n, d)) < random.choice([0, 0, 0.002], d)) * random.exponential(1, (n, d))
+    edges, faults = np.quantile(values, [0.003, 0.5, 0.997], axis=0), []
+    for start in (n * (np.array([0.45, 0.65, 0.85]) + 0.1 * random.random(3))).astype(int):
+        faults.append(
+            kit.Incident(start, start + (length := int(3 * 20 ** random.random())), min(length - 1, 8), False)
+        )
+        for j in random.choice(d, max(int(d * random.uniform(0.15, 0.5)), 3), replace=False):
+            values[kit.rows(faults[-1]), j] *= (edges[random.choice([0, 2, 2]), j] / edges[1, j]) ** random.uniform(
+                1, 2
+            )
+    return kit.Situation(kit.START + random.choice([1, 60, 60, 300]) * np.arange(n), values, faults, settled=0)
+
+
 def weekly_job(random):
     times = kit.clock(random, 36, [300])
     values, day, hour = random.normal(20, 2, len(times)), random.integers(7), random.uniform(0, 20)
     for week in range(5):
         values[kit.rows(kit.during(times, 7 * week + day, hour + random.uniform(0, 0.3), 40))] += random.normal(60, 4)
     return kit.Situation(times, values, settled=14 * DAY, tolerated=0)
+
+
+def punctual_cycle(random):
+    """A cycle that keeps its time excuses nothing, however near to its own rises and falls a fault comes."""
+    step, period = [(10, 3600), (60, 3600), (60, 6 * 3600), (300, DAY), (600, random.uniform(3, 30) * 3600)][
+        random.integers(5)
+    ]
+    times = kit.START + step * np.arange(int(max(random.uniform(10, 30) * period / step, 2500)))
+    phases, height = times / period % 1, 10 ** random.uniform(1.2, 2.3)
+    shape = phases < random.uniform(0.1, 0.6) if random.random() < 0.5 else (1 + np.sin(2 * np.pi * phases)) / 2
+    values, faults = height * (random.uniform(0.5, 4) + shape) + random.normal(size=len(times)), []
+    for start in (len(times) * (np.array([0.7, 0.9]) + 0.08 * random.random(2))).astype(int):
+        faults.append(kit.Incident(start, start + random.integers(5, 25), within=0))
+        values[kit.rows(faults[-1])] += random.choice([-1, 1]) * max(height * random.uniform(0.15, 1), 15)
+    return kit.Situation(times, values, faults, settled=(times[-1] - times[0]) / 2, tolerated=0)
 
 
 def emptied_now_and_then(random):
@@ -259,3 +293,5 @@ LONG_KINDS = (
     growing_product,
     wandering_level,
 )
+CYCLIC_KINDS = (punctual_cycle,)
+WIDE_KINDS = (many_fields_move_at_once,)

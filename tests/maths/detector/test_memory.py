@@ -35,6 +35,25 @@ def test_daily_records_have_a_week():
     assert (alert.index, alert.expected[0]) == (385, pytest.approx(100, abs=2))
 
 
+def test_a_daily_key_is_judged_after_seven_weeks():
+    values = noise(70, spread=3)[:, 0] * np.resize([1, 1, 1, 1, 1, 0.5, 0.5], 70)
+    values[65] /= 5
+    results = Key(step=DAY).post(values)
+    assert results.warming_up.tolist() == [True] * 50 + [False] * 20
+    assert openings(results) == [65]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_job_that_starts_at_another_time_each_night_becomes_a_habit_but_not_by_day(seed):
+    random, values = np.random.default_rng(seed), noise(21 * 288, seed=seed, level=20)[:, 0]
+    stray = 19 * 288 + 170
+    for start in (*(288 * np.arange(21) + random.integers(12, 30, 21)), stray):
+        values[start : start + random.integers(5, 9)] += random.normal(60, 5)
+    *by_night, by_day = after(8, Key(step=300).post(values), 300)
+    assert len(by_night) <= 1
+    assert stray <= by_day <= stray + 2
+
+
 def test_a_punctual_job_alerts_on_its_first_night_or_two_and_then_only_when_it_is_missing():
     minutes = np.arange(12 * 1440)
     is_running = (minutes % 1440 // 40 == 9) & (minutes // 1440 != 10)

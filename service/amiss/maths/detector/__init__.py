@@ -3,7 +3,7 @@
     history     five weeks of buckets, with marks                 history, widths, marks
     refit       history -> baseline, scales and references        refit, grid, seasons, periods, scales, level, regimes
     statistics  each record's residuals and their running means   baseline, predictor, statistics, peaks, scoring
-    classifier  features -> the log odds of an incident           features, classifier, alarms
+    classifier  features -> the log odds of an incident           features, precedents, classifier, alarms
     alerts      each field's episode, and its key's alert         episodes, verdicts, alerts
 
 `loop.py` takes a record through these stages, and `learning.py` then learns it. `state.py` has all that they keep, and

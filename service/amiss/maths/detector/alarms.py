@@ -60,9 +60,9 @@ def observe(fields: Sequence[Field], readings: Sequence[Reading], context: Conte
 
 @compiled
 def _look_at_buckets(field: Field, reading: Reading, expectation: Expectation) -> None:
-    mean, least, most = read_open_bucket(field, expectation)
+    residuals, heights = read_open_bucket(field, expectation)
     share = min(field.history.count * field.predictor.step / field.history.width, 1.0)
-    statistics.preview_bucket(field.statistics, field.peaks, mean, least, most, share)
+    statistics.preview_bucket(field.statistics, field.peaks, residuals, heights, share)
     reading.suspicion = max(reading.suspicion, statistics.suspicion_of(field.peaks, peaks.BUCKET, peaks.CHANNELS))
 
 
@@ -109,7 +109,7 @@ def classify(
     if field.history.count:
         _look_at_buckets(field, reading, expectation)
     side = own_side if field.episode.side else _side_of(field, own_side)
-    features.gather(work.features, field, reading, side, max(worst, reading.suspicion), d)
+    features.gather(work.features, field, reading, context.time, side, max(worst, reading.suspicion), d)
     if may_start and not reading.alarm and log_odds(classifier, work.features, work.units) >= context.threshold:
         reading.alarm = side
     if line < len(work.feature_log):

@@ -38,7 +38,10 @@ class Struct:
         members = [(name, *_layout_of(kind)) for name, kind in cls.__annotations__.items()]
         if hidden := [name for name, *_ in members if hasattr(np.record, name)]:
             raise TypeError(f"NumPy's own attribute would hide {cls.__name__}.{hidden[0]}")
-        cls.dtype = np.dtype((np.record, np.dtype(members, align=True)))
+        packed = np.dtype(members, align=True)
+        # NumPy does not align a record inside another, so each takes whole words.
+        spec: Any = {"names": packed.names, "formats": [packed[name] for name, *_ in members]}
+        cls.dtype = np.dtype((np.record, np.dtype(spec | {"itemsize": -(-packed.itemsize // 8) * 8}, align=True)))
 
     @classmethod
     def new(cls) -> Any:

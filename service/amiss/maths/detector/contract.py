@@ -71,10 +71,16 @@ class Settings:
         """That a key needs before it is judged."""
         return max(self.warm_up, 2 * tuning.FIRST_VALUES)
 
+    @property
+    def least_records_when_old(self) -> int:
+        """The same for a key whose records come so seldom that they already span weeks."""
+        return max(int(self.warm_up * (tuning.SLOW_WARM_UP_SHARE if self.timed else 1)), 2 * tuning.FIRST_VALUES)
+
     @cached_property
     def packed(self) -> tuple[np.ndarray, ...]:
         """For the loop: the stream's policy (1,), those for keys (p,) and for fields (p, d), and the classifier."""
-        numbers = self.false_alarm_rate, self.band, self.least_records, self.timed, self.follows_model, self.adapt_after
+        warm_ups = self.least_records, self.least_records_when_old
+        numbers = self.false_alarm_rate, self.band, *warm_ups, self.timed, self.follows_model, self.adapt_after
         keys = np.zeros(len(self.policies), KeyPolicy.dtype)
         fields = np.zeros((len(self.policies), len(self.policies[0].kinds)), FieldPolicy.dtype)
         for row, policy in enumerate(self.policies):

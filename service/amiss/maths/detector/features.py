@@ -8,6 +8,7 @@ from amiss.maths.detector import peaks, tuning
 from amiss.maths.detector.bands import nearest_expected
 from amiss.maths.detector.baseline import envelope
 from amiss.maths.detector.compiled import clip, compiled, side_index
+from amiss.maths.detector.precedents import habitual_reach
 from amiss.maths.detector.reading import Reading
 from amiss.maths.detector.state import Field
 from amiss.maths.detector.transform import inverse
@@ -29,12 +30,15 @@ _STATISTICS = {
     "sustained": peaks.SUSTAINED,
     "hour": peaks.HOUR_MEAN,
     "long": peaks.LONG_MEAN,
+    "mean_height": peaks.MEAN_HEIGHT,
+    "sustained_height": peaks.SUSTAINED_HEIGHT,
 }
 _CHANNELS = tuple(_STATISTICS.values())
 _REFERENCES = ("scale", "usual", "sixth", "ordinary")
 
 RISING = (
     *(f"{statistic}/{reference}" for statistic in _STATISTICS for reference in _REFERENCES),
+    *("highest/sixth", "highest/ordinary", "past_punctual_habit", "past_loose_habit"),
     *("signed_residual", "least_of_4", "least_of_4/usual"),
     *(
         "least_of_4/sustained_ordinary",
@@ -67,15 +71,26 @@ def _log_within(number: float, least: float, most: float) -> float:
 
 
 @compiled
-def gather(features: np.ndarray, field: Field, reading: Reading, side: int, worst: float, d: int) -> None:
+def _past_habit(field: Field, reading: Reading, time: float, side: int, slack: float, scratch: np.ndarray) -> float:
+    """The residual over that of the habit, which counts as one scale at least."""
+    expectation = reading.expectation
+    reach = max(habitual_reach(field, expectation, time, side, slack, scratch), expectation.scales[side_index(side)])
+    return _squashed(side * reading.residual / reach)
+
+
+@compiled
+def gather(features: np.ndarray, field: Field, reading: Reading, time: float, side: int, worst: float, d: int) -> None:
     """Fills `features` in the order of FEATURES. `worst` is the highest suspicion among the key's d fields."""
     held, lower, at = field.peaks, side_index(side), 0
+    # The last features' places are free until then.
+    scratch, over_sixth, over_ordinary = features[-tuning.CYCLES :], 0.0, 0.0
     for statistic in _CHANNELS:
         channel = statistic if peaks.NOISE <= statistic <= peaks.BREADTH else statistic + lower
         sixth = peaks.ranked(held, channel, 6)
         for reference in (1.0, peaks.usual(held, channel), sixth, peaks.ordinary(held, channel)):
             features[at] = _squashed(held.values[channel] / reference)
             at += 1
+        over_sixth, over_ordinary = max(over_sixth, features[at - 2]), max(over_ordinary, features[at - 1])
 
     predictor, baseline, expectation, latest = (
         field.predictor,
@@ -88,6 +103,10 @@ def gather(features: np.ndarray, field: Field, reading: Reading, side: int, wors
     edge = envelope(baseline, expectation.knot, side) + expectation.centre - expectation.season
     expected = inverse(baseline.transform, nearest_expected(reading))
     for feature in (
+        over_sixth,
+        over_ordinary,
+        _past_habit(field, reading, time, side, tuning.SLACKS[0], scratch),
+        _past_habit(field, reading, time, side, tuning.SLACKS[1], scratch),
         math.copysign(_squashed(abs(latest[3])), side * latest[3]),
         _squashed(least_of_4),
         _squashed(least_of_4 / peaks.usual(held, residual)),

@@ -13,22 +13,25 @@ from amiss.maths.detector.compiled import clip, compiled, side_index
 from amiss.maths.detector.history import ACCEPTED, INCIDENT, KIND, ORDINARY, QUIET, REAL
 from amiss.maths.detector.reading import Context, Reading, StreamPolicy
 from amiss.maths.detector.state import Field
+from amiss.maths.detector.statistics import Summary
 from amiss.maths.detector.transform import forward, inverse
 
 
 @compiled
-def read_open_bucket(field: Field, expectation: Expectation) -> tuple[float, float, float]:
-    """Its mean, least and most so far, as standardised residuals. Fills in what was expected of it."""
+def read_open_bucket(field: Field, expectation: Expectation) -> tuple[Summary, Summary]:
+    """Its values so far, as standardised residuals and as heights. Fills in what was expected of it."""
     history, transform = field.history, field.baseline.transform
     time = buckets.start_of(history, history.open_bucket) + clip(history.position, 1e-6, 1 - 1e-6) * history.width
     expect(field.baseline, field.level, history, time, expectation)
     if field.baseline.is_zero and history.most > 0:
         expectation.scales[0] = min(history.most, expectation.scales[0])
-    mean = standardised(expectation, forward(transform, buckets.open_mean(history)))
+    values = buckets.open_mean(history), np.float64(history.least), np.float64(history.most)
+    heights = statistics.heights_of(values, field.statistics.level_value, field.baseline.height_unit)
+    mean = standardised(expectation, forward(transform, values[0]))
     if history.least == history.most:
-        return mean, mean, mean
+        return (mean, mean, mean), heights
     least = standardised(expectation, forward(transform, history.least))
-    return mean, least, standardised(expectation, forward(transform, history.most))
+    return (mean, least, standardised(expectation, forward(transform, history.most))), heights
 
 
 @compiled
@@ -39,7 +42,8 @@ def close_bucket(field: Field, time: float, doubtful_seconds: float, expectation
         history.count = 0
         return
     if baseline.is_fitted and not history.marks & QUIET:
-        mean, least, most = read_open_bucket(field, expectation)
+        residuals, heights = read_open_bucket(field, expectation)
+        mean, least, most = residuals
         in_incident = history.marks & KIND >= INCIDENT and history.accepted_time < buckets.start_of(history, bucket)
         residual = mean * expectation.scales[side_index(mean)]
         if not history.marks & ACCEPTED:
@@ -49,7 +53,7 @@ def close_bucket(field: Field, time: float, doubtful_seconds: float, expectation
                 field.level, bucket, expectation.centre - expectation.season + residual, residual, in_incident
             )
             _rebase(field, levels.level_at(field.level, now) - before)
-            statistics.close_bucket(field.statistics, field.peaks, mean, least, most, in_incident)
+            statistics.close_bucket(field.statistics, field.peaks, residuals, heights, in_incident)
             if not field.episode.side and in_incident:
                 statistics.forget_buckets(field.statistics)
         field.statistics.level_value = inverse(baseline.transform, levels.level_at(field.level, bucket + 1.0))

@@ -101,7 +101,9 @@ def run(
                 arrivals.note_arrival(key.clock, context.time, records.times[index])
             arrivals.move_clock(key.clock, context.time, digest)
         context.threshold, context.alert_after = settings[1][policy].threshold, settings[1][policy].alert_after
-        context.is_warm = key.is_borrowed or key.learned >= stream.warm_up
+        is_old = key.clock.last_time - key.clock.first_time >= tuning.SLOW_WARM_UP_SECONDS
+        context.warm_up = stream.warm_up_when_old if is_old else stream.warm_up
+        context.is_warm = key.is_borrowed or key.learned >= context.warm_up
         context.model_p_value = records.model_p_values[index] if stream.follows_model else np.nan
         context.is_allowed = records.allowed[index] if stream.follows_model else True
         is_young = fields[0].predictor.seen < tuning.MODEL_WARM_UP and not fields[0].episode.has_adapted
@@ -243,7 +245,7 @@ def _read(
     predictor.predict(field.predictor, reading, context.time, baseline, size, uncertainty)
     # A field that appears after its key is warm needs a warm-up of its own.
     reading.is_judged = True
-    reading.is_scored = not context.is_warm or field.predictor.seen >= min(stream.warm_up // 2, 128)
+    reading.is_scored = not context.is_warm or field.predictor.seen >= min(context.warm_up // 2, 128)
 
 
 @compiled

@@ -18,11 +18,13 @@ from amiss.maths.detector.compiled import Struct, compiled, inlined
 #   NOISE, STILLNESS     the size of the last 16 errors; how long a field that usually moves has not
 #   DISTANCE, BREADTH    of the whole key: its Mahalanobis distance, and how many fields are near or past their gates
 #   RESIDUAL, HEIGHT     the value less its baseline; and less its level, whatever the season
-#   BUCKET and the rest  the residual's mean over 1, 4 and 24 buckets; SUSTAINED is its least over two
+#   BUCKET to LONG_MEAN  the residual's mean over 1, 4 and 24 buckets; SUSTAINED is its least over two
+#   The last two         the height's mean over 3 buckets, and its least over two
 ERROR, JUMP, SHORT, SHIFT, DRIFT, RELATION = range(0, 12, 2)
 NOISE, STILLNESS, DISTANCE, BREADTH = range(12, 16)
 RESIDUAL, HEIGHT, BUCKET, SUSTAINED, HOUR_MEAN, LONG_MEAN = range(16, 28, 2)
-CHANNELS = 28
+MEAN_HEIGHT, SUSTAINED_HEIGHT = range(28, 32, 2)
+CHANNELS = 32
 ONLINE, REFITTED = range(2)
 EVENTS = 6
 

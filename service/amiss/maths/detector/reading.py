@@ -72,6 +72,8 @@ class Context(Struct):
     """NaN unless a model is followed."""
     is_allowed: bool
     """False if a followed model finds the record ordinary, so that it may open no alert."""
+    warm_up: int
+    """The records that this key needs."""
     is_warm: bool
     relies_on_model: bool
     has_episode: bool
@@ -90,6 +92,7 @@ class StreamPolicy(Struct):
     band: float
     """Standard deviations that normal noise passes at that rate."""
     warm_up: int
+    warm_up_when_old: int
     timed: bool
     follows_model: bool
     adapt_after: float

@@ -191,10 +191,11 @@ def _replay_statistics(field: Field, grid: Grid) -> None:
         least = _standardised(grid.leasts[i] - centre, alternative, per_upper, per_lower)
         most = _standardised(grid.mosts[i] - centre, alternative, per_upper, per_lower)
         held.values[peaks.RESIDUAL], held.values[peaks.RESIDUAL + 1] = most, -least
-        held.values[peaks.HEIGHT] = statistics.height_of(grid.raw[2, i], level_value, baseline.height_unit)
-        held.values[peaks.HEIGHT + 1] = -statistics.height_of(grid.raw[1, i], level_value, baseline.height_unit)
+        values = grid.raw[0, i], grid.raw[1, i], grid.raw[2, i]
+        heights = statistics.heights_of(values, level_value, baseline.height_unit)
+        held.values[peaks.HEIGHT], held.values[peaks.HEIGHT + 1] = heights[2], -heights[1]
         peaks.note(held, peaks.RESIDUAL, peaks.BUCKET)
-        statistics.close_bucket(running, held, mean, least, most, grid.incident_age[i] > 0)
+        statistics.close_bucket(running, held, (mean, least, most), heights, grid.incident_age[i] > 0)
         if (grid.first_bucket + i) % baseline.block_buckets == 0:
             peaks.close_block(held, peaks.REFITTED)
     peaks.set_gates(held, peaks.REFITTED)

@@ -42,7 +42,16 @@ def adopt(states: States, row: int, peer_rows: Sequence[int] | np.ndarray) -> No
         "smoothed",
     ):
         fields["episode"][name] = 0
-    for name in ("recent", "earlier", "last_bucket", "last_least", "last_most", "hour_mean", "long_mean", "latest"):
+    for name in (
+        "recent",
+        "earlier",
+        "last_bucket",
+        "last_extremes",
+        "hour_mean",
+        "long_mean",
+        "mean_height",
+        "latest",
+    ):
         fields["statistics"][name] = 0
     fields["peaks"]["block"] = fields["peaks"]["pending"] = fields["predictor"]["repeats"] = 0
     fields["predictor"]["time"], fields["baseline"]["former_side"] = np.inf, 0

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from amiss.maths.detector import tuning
 from amiss.maths.detector.contract import Explanation, Extent, Settings
 from amiss.maths.detector.density import COVARIANCE, PRECISION, USUAL_VARIANCE
 from amiss.maths.detector.peaks import BREADTH, DISTANCE, ERROR, RELATION
@@ -135,7 +136,9 @@ class States:
         return np.where(self.learned > 0, self.keys["score"], np.nan)
 
     def warming_up(self, settings: Settings) -> np.ndarray:
-        return (self.learned < settings.least_records) & ~self.keys["is_borrowed"]
+        is_old = self.keys["clock"]["last_time"] - self.keys["clock"]["first_time"] >= tuning.SLOW_WARM_UP_SECONDS
+        needed = np.where(is_old, settings.least_records_when_old, settings.least_records)
+        return (self.learned < needed) & ~self.keys["is_borrowed"]
 
     def latest(self, rows: Rows) -> Explanation:
         shown = np.moveaxis(self.fields["shown"][rows], -1, 0)

@@ -14,8 +14,11 @@ from amiss.maths.detector.reading import FARTHEST, Reading
 
 # The records that the short, shift and drift statistics average, and those that each is compared with.
 _RECENT, _EARLIER = (4.0, 16.0, 128.0), (64.0, 256.0, 2048.0)
-_HOUR_BUCKETS, _LONG_BUCKETS = 4, 24
+_HOUR_BUCKETS, _LONG_BUCKETS, _HEIGHT_BUCKETS = 4, 24, 3
 _LARGEST = 1e150
+
+Summary = tuple[float, float, float]
+"""A bucket's mean, least and most."""
 
 
 class Statistics(Struct):
@@ -33,10 +36,11 @@ class Statistics(Struct):
     latest: Annotated[np.ndarray, "<f4", 4]
     """The last four standardised residuals."""
     last_bucket: Float32
-    last_least: Float32
-    last_most: Float32
+    last_extremes: Annotated[np.ndarray, "<f4", (2, 2)]
+    """The last bucket's least and most: as residuals, and as heights."""
     hour_mean: Float32
     long_mean: Float32
+    mean_height: Float32
     last_bucket_had_incident: bool
 
 
@@ -102,38 +106,48 @@ def observe(
 
 
 @compiled
-def preview_bucket(statistics: Statistics, peaks: Peaks, mean: float, least: float, most: float, share: float) -> None:
-    """Sets the buckets' statistics as if one with these standardised residuals ended now, at `share` of its width."""
-    limit = tuning.BUCKET_CLIP * channels.usual(peaks, channels.BUCKET + (mean < 0))
-    mean, clipped = clip(mean, -FARTHEST, FARTHEST), clip(mean, -limit, limit)
+def heights_of(values: Summary, level: float, unit: float) -> Summary:
+    return height_of(values[0], level, unit), height_of(values[1], level, unit), height_of(values[2], level, unit)
+
+
+@compiled
+def preview_bucket(statistics: Statistics, peaks: Peaks, residuals: Summary, heights: Summary, share: float) -> None:
+    """Sets the buckets' statistics as if this one ended now, at `share` of its width. Residuals are standardised."""
+    limit = tuning.BUCKET_CLIP * channels.usual(peaks, channels.BUCKET + (residuals[0] < 0))
+    mean, clipped = clip(residuals[0], -FARTHEST, FARTHEST), clip(residuals[0], -limit, limit)
     last, hour, long = statistics.last_bucket, statistics.hour_mean, statistics.long_mean
     set_signed(peaks, channels.BUCKET, last + share * (mean - last))
     set_signed(peaks, channels.HOUR_MEAN, hour + share * (clipped - hour) / _HOUR_BUCKETS)
     set_signed(peaks, channels.LONG_MEAN, long + share * (clipped - long) / _LONG_BUCKETS)
+    # A logarithm makes little of a high plateau in a spiky field, so its height is followed too.
+    height = statistics.mean_height
+    set_signed(peaks, channels.MEAN_HEIGHT, height + share * (heights[0] - height) / _HEIGHT_BUCKETS)
     # How far all values of two buckets have stayed to one side. No spike moves this.
-    peaks.values[channels.SUSTAINED] = clip(min(least, statistics.last_least), 0.0, FARTHEST)
-    peaks.values[channels.SUSTAINED + 1] = clip(-max(most, statistics.last_most), 0.0, FARTHEST)
+    for row, channel, now in ((0, channels.SUSTAINED, residuals), (1, channels.SUSTAINED_HEIGHT, heights)):
+        peaks.values[channel] = clip(min(now[1], statistics.last_extremes[row, 0]), 0.0, FARTHEST)
+        peaks.values[channel + 1] = clip(-max(now[2], statistics.last_extremes[row, 1]), 0.0, FARTHEST)
 
 
 @inlined
-def close_bucket(
-    statistics: Statistics, peaks: Peaks, mean: float, least: float, most: float, in_incident: bool
-) -> None:
+def close_bucket(statistics: Statistics, peaks: Peaks, residuals: Summary, heights: Summary, in_incident: bool) -> None:
     if statistics.last_bucket_had_incident and not in_incident:
         forget_buckets(statistics)
-    preview_bucket(statistics, peaks, mean, least, most, 1.0)
-    values = peaks.values
-    statistics.last_least, statistics.last_most = clip(least, -FARTHEST, FARTHEST), clip(most, -FARTHEST, FARTHEST)
+    preview_bucket(statistics, peaks, residuals, heights, 1.0)
+    values, extremes = peaks.values, statistics.last_extremes
+    extremes[0, 0], extremes[0, 1] = clip(residuals[1], -FARTHEST, FARTHEST), clip(residuals[2], -FARTHEST, FARTHEST)
+    extremes[1, 0], extremes[1, 1] = heights[1], heights[2]
     statistics.last_bucket, statistics.last_bucket_had_incident = values[channels.BUCKET], in_incident
     statistics.hour_mean, statistics.long_mean = values[channels.HOUR_MEAN], values[channels.LONG_MEAN]
+    statistics.mean_height = values[channels.MEAN_HEIGHT]
     peaks.block_has_incident[channels.REFITTED] |= in_incident
     channels.note(peaks, channels.BUCKET, channels.CHANNELS)
 
 
 @compiled
 def forget_buckets(statistics: Statistics) -> None:
-    statistics.last_bucket = statistics.last_least = statistics.last_most = 0.0
-    statistics.hour_mean = statistics.long_mean = 0.0
+    statistics.last_bucket = statistics.hour_mean = statistics.long_mean = statistics.mean_height = 0.0
+    for row in range(2):
+        statistics.last_extremes[row, 0] = statistics.last_extremes[row, 1] = 0.0
 
 
 @compiled
@@ -148,7 +162,6 @@ def forget_episode(statistics: Statistics, predictor: Predictor) -> None:
 
 @inlined
 def suspicion_of(peaks: Peaks, first: int, end: int) -> float:
-    """The highest ratio of a statistic to its gate, among these channels."""
     """The highest of these channels, each over its gate. They come in pairs, which halves the chain of comparisons."""
     values, inverse_gates, suspicion = peaks.values, peaks.inverse_gates, np.float32(0)
     for upper in range(first, end, 2):

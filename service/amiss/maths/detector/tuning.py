@@ -11,6 +11,9 @@ LEAP_RECORDS = 64  # After this many records, the clock that leapt is believed.
 GAP_STEPS, GAP_SECONDS = 8, 2 * MINUTE  # After a pause longer than both, the last values predict nothing.
 RISES_OF_A_COUNTER = 16  # A gauge seldom rises this often without a fall.
 
+# A daily key would take 200 days to warm up. Seven weeks show its level and its week, with a quarter of the records.
+SLOW_WARM_UP_SECONDS, SLOW_WARM_UP_SHARE = 49 * DAY, 0.25
+
 # Refits
 FIRST_VALUES = 8  # A field starts from the median of these, so a wild first one does no harm.
 YOUNG_BUCKETS = 512  # A young history is kept finer than ten minutes, in at most this many buckets.
@@ -43,6 +46,10 @@ LEAST_SCALE = 0.12  # Of the field's overall scale. A quieter phase may only hav
 LEAST_NOISE = 0.05  # Of its typical move. A field without noise is still not foreseen exactly.
 FEW_MOVES, LEAST_MOVE = 8, 0.01  # A field that has moved less often is taken to move by this share of its level.
 
+# Precedents
+HABIT_SHARE = 0.35  # Of the cycles, that must have reached a value at this phase. Weekends alone are 0.29.
+SLACKS = (20 * MINUTE, 90 * MINUTE)  # How early or late a punctual job may be, and one that waits its turn.
+
 # The one-step forecast
 ERROR_CLIP = 6.0  # Scales at which a lone error is cut off before it is learned.
 SCALE_MEMORY, LEAST_SCALE_RECORDS = DAY, 192  # Long enough that rising noise shows before it is learned.
@@ -62,7 +69,7 @@ WILD_PEAK = 30.0  # A peak this many times the next highest was an incident, eve
 PEAK_HALF_LIFE, HALF_LIFE_RECORDS = 14 * DAY, (1000, 50_000)  # For the peaks that no refit works out again.
 # The classifier is asked only when a statistic passes this many usual peaks, and this share of its sixth highest. There
 # is one for each pair of channels. A slow statistic's blocks are much alike, so its usual peak is low.
-GATES, GATE_SIXTH = (1.8, 1.8, 2.1, 2.8, 4.0, 1.8, 1.7, 2.0, 1.8, 1.8, 2.3, 2.3, 2.8, 4.0), 0.7
+GATES, GATE_SIXTH = (1.8, 1.8, 2.1, 2.8, 4.0, 1.8, 1.7, 2.0, 1.8, 1.8, 2.3, 2.3, 2.8, 4.0, 2.8, 2.8), 0.7
 BUCKET_CLIP = 4.0  # Usual peaks at which a bucket is cut off in the longer means, so that a spike does not linger.
 
 # Episodes

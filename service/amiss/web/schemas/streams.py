@@ -66,7 +66,11 @@ class _Settings(_ForEachKey):
     counters = Names("Fields that only rise. They are judged as rates.")
     model = Text("A trained model whose scores to use.", pattern=NAME)
     false_alarm_rate = rate("The share of normal records to flag; 0.001 at first.")
-    warm_up = Whole("The records that a key needs before it is judged; 200 at first.", least=0, most=LONGEST_WARM_UP)
+    warm_up = Whole(
+        "The records that a key needs before it is judged; 200 at first. A quarter will do once they span seven weeks.",
+        least=0,
+        most=LONGEST_WARM_UP,
+    )
     season = Either("A period in seconds, `auto` or `none`.", Word("", "auto", "none"), _seconds(""))
     learn = Flag("With false, the baselines are frozen.")
     silent_after = _seconds("Seconds without a record after which a key opens an alert.")

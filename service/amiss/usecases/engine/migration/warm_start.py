@@ -31,7 +31,7 @@ _SECONDS_A_RECORD = 60  # without times
 @np.errstate(all="ignore")
 def warm_start(ledger: Ledger, rows: np.ndarray, summaries: Sequence[Summary], past_alerts: PastAlerts) -> None:
     """Nothing is logged, so the keys' pages must be stored."""
-    settings = replace(ledger.rules.for_detector, warm_up=_RECORDS_FED + 1)
+    settings = replace(ledger.rules.for_detector, warm_up=10 * _RECORDS_FED)
     for row, summary in paced(zip(rows.tolist(), summaries, strict=True)):
         latest = summary.records[-history.FULL :]
         ledger.keys.history.counts[row] = max(summary.record_count - len(latest), 0) * (len(latest) == history.FULL)
