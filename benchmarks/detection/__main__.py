@@ -10,7 +10,7 @@ import numpy as np
 
 from amiss.maths.detector import classifier as classifiers
 from benchmarks.detection import fit, labelled
-from benchmarks.detection.made import everyday, kit, unseen
+from benchmarks.detection.made import everyday, independent, kit, unseen
 from benchmarks.detection.made.noise import NOISE, noise_series
 from benchmarks.detection.network import Recipe
 from benchmarks.detection.replay import opened, replay, settings_for, spans
@@ -29,6 +29,7 @@ GROUPS = {
     "noise and stillness": ("noise/", "stillness/"),
     "distance and breadth": ("distance/", "breadth/"),
     "past events": ("/sixth", "ordinary"),
+    "precedents": ("habit",),
 }
 
 
@@ -63,7 +64,11 @@ class Report:
 
     def made(self) -> None:
         """The shipped classifier, on draws that it was not fitted to."""
-        for group, kinds in (("everyday", everyday.KINDS), ("unseen", unseen.KINDS)):
+        for group, kinds in (
+            ("everyday", everyday.KINDS),
+            ("unseen", unseen.KINDS),
+            ("independent", independent.KINDS),
+        ):
             right = _handled_rightly(kinds, DRAWS)
             rows = {kind: {"Right": f"{count} of {DRAWS}"} for kind, count in right.items() if count < DRAWS}
             show(f"{group}, {len(right)} kinds", rows | {"All": {"Right": f"{right.total() / len(right) / DRAWS:.1%}"}})

@@ -1,4 +1,4 @@
-"""Kinds of telemetry that are never fitted to. They were written after the detector's design was settled."""
+"""Kinds of telemetry that are never fitted to. Their failures have shaped the design, so they are not held out."""
 
 import numpy as np
 from scipy.signal import lfilter
