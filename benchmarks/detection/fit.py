@@ -41,8 +41,8 @@ WEIGHTS = {
     "wsd": (3, 2),
     "cloud": (9, 4),
     "nab": (50, 2.5),
-    "smd": (26, 4),
-    "asd": (30, 4),
+    "smd": (26, 10),
+    "asd": (30, 7),
     "skab": (9, 4),
 }
 WEIGHTS |= {SERVICES: (12, 2), "plain": (22, 0), "composed": (3, 2), "routine": (2.5, 3.5), "noise": (0, 12)}
