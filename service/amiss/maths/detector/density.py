@@ -14,10 +14,10 @@ from amiss.maths.detector.compiled import Struct, clip, compiled
 COVARIANCE, PRECISION = range(2)
 USUAL_VARIANCE = math.pi / 2
 
-_RANKS = 112  # Steps of the table from distance to p-value.
+_RANKS = 68  # Steps of the table from distance to p-value.
 _LEAST_VARIANCE = 1e-3  # In squared scales, for a field that hardly ever moves.
 _PRIOR_RECORDS = 100  # That a smooth tail counts for, beside the key's own records.
-_RANKS_A_DOUBLING = 14
+_RANKS_A_DOUBLING = 10
 _LOWEST_RANK = -3.0  # In normal deviations.
 
 
@@ -138,7 +138,7 @@ def normal_deviations(distance: float, freedom: int) -> float:
 
 @compiled
 def rank_of(deviations: float) -> float:
-    """Steps are a fifth of a deviation at first, and grow in proportion further out."""
+    """Steps are about a quarter of a deviation at first, and grow in proportion further out."""
     return _RANKS_A_DOUBLING * math.log2(1 + max(deviations - _LOWEST_RANK, 0.0) ** 2 / 16)
 
 
