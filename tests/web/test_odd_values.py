@@ -46,6 +46,7 @@ def test_clustering(api, points, options, normalize):
 
 @pytest.mark.parametrize("stream_settings", [{}, {"counters": ["a"], "time_field": "t"}], ids=["plain", "timed"])
 @settings(max_examples=30)
+@example(first=[[0, 0]], odd=[[1e9, 1e9]] * 12, step=1e-6)
 @given(first=rows(numbers), odd=rows(cells), step=st.sampled_from([0, 1e-6, 60, 1e6]))
 def test_streams(api, stream_settings, first, odd, step):
     api.send("DELETE", path := "/v1/streams/odd")

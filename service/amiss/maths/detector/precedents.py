@@ -11,7 +11,7 @@ from amiss.maths.detector import history as buckets
 from amiss.maths.detector import tuning
 from amiss.maths.detector.baseline import KNOTS, SEASON, Expectation
 from amiss.maths.detector.compiled import compiled
-from amiss.maths.detector.history import KIND, QUIET, REAL
+from amiss.maths.detector.history import KIND, QUIET, REACH, REAL
 from amiss.maths.detector.quantiles import insert
 from amiss.maths.detector.state import Field
 from amiss.maths.detector.transform import forward
@@ -40,8 +40,9 @@ def habitual_reach(
 @compiled
 def _habitual_swing(field: Field, now: int, period: int, margin: int, side: int, scratch: np.ndarray) -> float:
     """The swing that enough of the latest cycles reached."""
-    count = 0
-    for lag in range(period, period * tuning.CYCLES + 1, period):
+    # With buckets of a millisecond, the slack is millions of them, but yesterday is out of the history's reach.
+    count, longest = 0, min(period * tuning.CYCLES, REACH + margin)
+    for lag in range(period, longest + 1, period):
         swing = _swing(field, now - lag - margin, now - lag + margin, side)
         count = count if math.isnan(swing) else insert(scratch, count, swing)
     rank = max(math.ceil(tuning.HABIT_SHARE * count), 2)
