@@ -23,7 +23,7 @@ def is_even(amounts):
 
 
 def test_streams_follow_replicas_as_they_join_and_leave_under_load(tmp_path):
-    names, over, acknowledged = [f"s{number}" for number in range(36)], threading.Event(), Counter()
+    names, over, acknowledged = [f"s{number}" for number in range(108)], threading.Event(), Counter()
 
     def send(own_names):
         for name in cycle(own_names):
