@@ -82,7 +82,7 @@ def _past_habit(field: Field, reading: Reading, time: float, side: int, slack: f
 def gather(features: np.ndarray, field: Field, reading: Reading, time: float, side: int, worst: float, d: int) -> None:
     """Fills `features` in the order of FEATURES. `worst` is the highest suspicion among the key's d fields."""
     held, lower, at = field.peaks, side_index(side), 0
-    # The last features' places are free until then.
+    # The end of `features` is written last, so until then it serves to sort the cycles' swings.
     scratch, over_sixth, over_ordinary = features[-tuning.CYCLES :], 0.0, 0.0
     for statistic in _CHANNELS:
         channel = statistic if peaks.NOISE <= statistic <= peaks.BREADTH else statistic + lower

@@ -47,7 +47,7 @@ LEAST_NOISE = 0.05  # Of its typical move. A field without noise is still not fo
 FEW_MOVES, LEAST_MOVE = 8, 0.01  # A field that has moved less often is taken to move by this share of its level.
 
 # Precedents
-HABIT_SHARE = 0.35  # Of the cycles, that must have reached a value at this phase. Weekends alone are 0.29.
+HABIT_SHARE = 0.35  # Of the cycles, that must have had a swing at this phase. Weekends alone are 0.29 of days.
 SLACKS = (20 * MINUTE, 90 * MINUTE)  # How early or late a punctual job may be, and one that waits its turn.
 
 # The one-step forecast

@@ -31,6 +31,7 @@ _SECONDS_A_RECORD = 60  # without times
 @np.errstate(all="ignore")
 def warm_start(ledger: Ledger, rows: np.ndarray, summaries: Sequence[Summary], past_alerts: PastAlerts) -> None:
     """Nothing is logged, so the keys' pages must be stored."""
+    # A slow key needs only a share of the warm-up, and that too must exceed what is fed.
     settings = replace(ledger.rules.for_detector, warm_up=10 * _RECORDS_FED)
     for row, summary in paced(zip(rows.tolist(), summaries, strict=True)):
         latest = summary.records[-history.FULL :]
